@@ -9,7 +9,7 @@ import time
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.beta import Beta
+from pseudocount.distributions.families.beta import Beta
 
 SIZE = 100_000
 TARGET = 4.0

@@ -10,7 +10,7 @@ import numpy as np
 from bayesian_testing.metrics import eval_bernoulli_agg
 
 import pseudocount as pc
-from pseudocount.analysis.between import standings
+from pseudocount.analysis.groups.between import standings
 
 FASTER = 5.0
 #: The most that the time for each arm may grow from 100 arms to 1,000.

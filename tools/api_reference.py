@@ -7,19 +7,12 @@ from functools import cached_property
 from pathlib import Path
 
 import pseudocount as pc
-from pseudocount.analysis import (
-    bet,
-    checks,
-    compare,
-    decide,
-    recover,
-    selection,
-    sequential,
-    t_test,
-)
+from pseudocount.analysis.checking import checks, recover
+from pseudocount.analysis.decisions import bet, decide
+from pseudocount.analysis.evidence import compare, selection, sequential, t_test
 from pseudocount.core import hypotheses, null, pooling
+from pseudocount.distributions.abstract.vector import Vector
 from pseudocount.distributions.base import Univariate
-from pseudocount.distributions.vector import Vector
 from pseudocount.models.catalogue import catalogue
 
 PAGE = Path(__file__).resolve().parents[1] / "docs" / "api.md"

@@ -8,7 +8,7 @@ import pytest
 from scipy import integrate, stats
 
 import pseudocount as pc
-from pseudocount.distributions.numeric import Numeric
+from pseudocount.distributions.abstract.numeric import Numeric
 
 
 def close(got, expected):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import pseudocount as pc
-from pseudocount.analysis import selection
+from pseudocount.analysis.evidence import selection
 from pseudocount.models import Proportion
 
 

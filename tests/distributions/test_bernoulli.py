@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.bernoulli import Bernoulli
+from pseudocount.distributions.families.bernoulli import Bernoulli
 from pseudocount.errors import ParameterError
 
 

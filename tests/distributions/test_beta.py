@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from pseudocount.distributions.beta import Beta
+from pseudocount.distributions.families.beta import Beta
 from pseudocount.errors import LimitError, ParameterError, PseudocountWarning, UndefinedError
 
 mp = reference.mp

@@ -4,7 +4,7 @@ from math import comb
 import counts_reference as ref
 import pytest
 
-from pseudocount.distributions.beta_binomial import BetaBinomial
+from pseudocount.distributions.families.beta_binomial import BetaBinomial
 from pseudocount.errors import ParameterError
 
 

@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.binomial import Binomial
+from pseudocount.distributions.families.binomial import Binomial
 from pseudocount.errors import LimitError, ParameterError
 
 

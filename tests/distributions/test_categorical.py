@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from pseudocount.distributions.categorical import Categorical
+from pseudocount.distributions.families.categorical import Categorical
 from pseudocount.errors import ParameterError, PseudocountWarning
 
 

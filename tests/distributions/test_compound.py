@@ -5,7 +5,7 @@ import pytest
 from gamma_reference import close, mp
 
 import pseudocount as pc
-from pseudocount.distributions.compound import Compound
+from pseudocount.distributions.combined.compound import Compound
 
 
 def heads(mixing, n):

@@ -14,14 +14,14 @@ from pseudocount.distributions import (
     LogUniform,
     VonMises,
 )
-from pseudocount.distributions.exponential import Exponential
-from pseudocount.distributions.gamma import Gamma
-from pseudocount.distributions.inverse_gamma import InverseGamma
-from pseudocount.distributions.lomax import Lomax
-from pseudocount.distributions.normal import Normal
-from pseudocount.distributions.root_inverse_gamma import RootInverseGamma
-from pseudocount.distributions.student_t import StudentT
-from pseudocount.distributions.uniform import Uniform
+from pseudocount.distributions.families.exponential import Exponential
+from pseudocount.distributions.families.gamma import Gamma
+from pseudocount.distributions.families.inverse_gamma import InverseGamma
+from pseudocount.distributions.families.lomax import Lomax
+from pseudocount.distributions.families.normal import Normal
+from pseudocount.distributions.families.root_inverse_gamma import RootInverseGamma
+from pseudocount.distributions.families.student_t import StudentT
+from pseudocount.distributions.families.uniform import Uniform
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 
 COLUMN, ROW = np.array([[0.5], [3.0]]), np.array([4.5, 9.0, 700.0])

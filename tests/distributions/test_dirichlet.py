@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.dirichlet import Dirichlet
+from pseudocount.distributions.families.dirichlet import Dirichlet
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 
 

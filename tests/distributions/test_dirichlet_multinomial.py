@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.dirichlet_multinomial import DirichletMultinomial
+from pseudocount.distributions.families.dirichlet_multinomial import DirichletMultinomial
 
 
 @pytest.mark.parametrize(

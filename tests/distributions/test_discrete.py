@@ -5,12 +5,12 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.bernoulli import Bernoulli
-from pseudocount.distributions.beta_binomial import BetaBinomial
-from pseudocount.distributions.binomial import Binomial
-from pseudocount.distributions.categorical import Categorical
-from pseudocount.distributions.negative_binomial import NegativeBinomial
-from pseudocount.distributions.poisson import Poisson
+from pseudocount.distributions.families.bernoulli import Bernoulli
+from pseudocount.distributions.families.beta_binomial import BetaBinomial
+from pseudocount.distributions.families.binomial import Binomial
+from pseudocount.distributions.families.categorical import Categorical
+from pseudocount.distributions.families.negative_binomial import NegativeBinomial
+from pseudocount.distributions.families.poisson import Poisson
 from pseudocount.errors import UndefinedError
 
 

@@ -1,7 +1,7 @@
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.exponential import Exponential
+from pseudocount.distributions.families.exponential import Exponential
 from pseudocount.errors import ParameterError
 
 

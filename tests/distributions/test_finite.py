@@ -6,7 +6,7 @@ from itertools import accumulate
 import numpy as np
 import pytest
 
-from pseudocount.distributions.finite import Finite
+from pseudocount.distributions.families.finite import Finite
 from pseudocount.errors import ParameterError, PseudocountWarning, UndefinedError
 
 

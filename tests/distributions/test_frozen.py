@@ -7,7 +7,7 @@ from scipy import stats
 
 import pseudocount as pc
 from pseudocount.core.encoding import Decoder, Encoder
-from pseudocount.distributions.frozen import Scipy, ScipyDensity
+from pseudocount.distributions.families.frozen import Scipy, ScipyDensity
 
 CONVERTED = [
     *(stats.norm(1, 2), stats.t(3, 1, scale=2), stats.cauchy(1, 2), stats.uniform(1, 2)),

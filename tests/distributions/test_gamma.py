@@ -1,7 +1,7 @@
 import numpy as np
 from gamma_reference import close, mp
 
-from pseudocount.distributions.gamma import Gamma
+from pseudocount.distributions.families.gamma import Gamma
 
 
 def test_far_tails():

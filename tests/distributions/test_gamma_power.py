@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.gamma import Gamma
-from pseudocount.distributions.inverse_gamma import InverseGamma
-from pseudocount.distributions.root_inverse_gamma import RootInverseGamma
+from pseudocount.distributions.families.gamma import Gamma
+from pseudocount.distributions.families.inverse_gamma import InverseGamma
+from pseudocount.distributions.families.root_inverse_gamma import RootInverseGamma
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 
 pytestmark = pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 import numpy as np
 from gamma_reference import close, mp
 
-from pseudocount.distributions.inverse_gamma import InverseGamma
+from pseudocount.distributions.families.inverse_gamma import InverseGamma
 
 
 def test_divergent_moments_are_infinite():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.lomax import Lomax
+from pseudocount.distributions.families.lomax import Lomax
 
 
 @pytest.mark.parametrize("a", [1e-3, 1, 6.5, 1e9, 1e15])

@@ -5,19 +5,19 @@ import mpmath as mp
 import numpy as np
 import pytest
 
-from pseudocount.distributions.beta import Beta
-from pseudocount.distributions.binomial import Binomial
-from pseudocount.distributions.dirichlet import Dirichlet
-from pseudocount.distributions.exponential import Exponential
-from pseudocount.distributions.finite import Finite
-from pseudocount.distributions.gamma import Gamma
-from pseudocount.distributions.mixture import Mixture
-from pseudocount.distributions.multinomial import Multinomial
-from pseudocount.distributions.normal import Normal
-from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
-from pseudocount.distributions.poisson import Poisson
-from pseudocount.distributions.student_t import StudentT
-from pseudocount.distributions.uniform import Uniform
+from pseudocount.distributions.combined.mixture import Mixture
+from pseudocount.distributions.families.beta import Beta
+from pseudocount.distributions.families.binomial import Binomial
+from pseudocount.distributions.families.dirichlet import Dirichlet
+from pseudocount.distributions.families.exponential import Exponential
+from pseudocount.distributions.families.finite import Finite
+from pseudocount.distributions.families.gamma import Gamma
+from pseudocount.distributions.families.multinomial import Multinomial
+from pseudocount.distributions.families.normal import Normal
+from pseudocount.distributions.families.normal_inverse_gamma import NormalInverseGamma
+from pseudocount.distributions.families.poisson import Poisson
+from pseudocount.distributions.families.student_t import StudentT
+from pseudocount.distributions.families.uniform import Uniform
 from pseudocount.errors import ParameterError, PseudocountWarning, UndefinedError
 
 

@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.multinomial import Multinomial
+from pseudocount.distributions.families.multinomial import Multinomial
 from pseudocount.errors import LimitError, ParameterError
 
 

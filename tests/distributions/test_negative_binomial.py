@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.negative_binomial import NegativeBinomial
+from pseudocount.distributions.families.negative_binomial import NegativeBinomial
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 
 

@@ -1,7 +1,7 @@
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.normal import Normal
+from pseudocount.distributions.families.normal import Normal
 from pseudocount.errors import ParameterError
 
 

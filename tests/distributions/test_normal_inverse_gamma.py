@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma
+from pseudocount.distributions.families.normal_inverse_gamma import NormalInverseGamma
 from pseudocount.errors import ParameterError, UndefinedError
 
 BELIEF = NormalInverseGamma(3.4, 5, 4.5, 26.6)

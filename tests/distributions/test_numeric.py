@@ -3,10 +3,10 @@ import math
 import numpy as np
 import pytest
 
-from pseudocount.distributions.mixture import Mixture
-from pseudocount.distributions.numeric import Numeric
-from pseudocount.distributions.poisson import Poisson
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.abstract.numeric import Numeric
+from pseudocount.distributions.combined.mixture import Mixture
+from pseudocount.distributions.families.poisson import Poisson
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import LimitError
 
 

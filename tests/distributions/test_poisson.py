@@ -2,7 +2,7 @@ import counts_reference as ref
 import numpy as np
 import pytest
 
-from pseudocount.distributions.poisson import Poisson
+from pseudocount.distributions.families.poisson import Poisson
 from pseudocount.errors import LimitError, ParameterError
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 from gamma_reference import close
 
-from pseudocount.distributions.root_inverse_gamma import RootInverseGamma
+from pseudocount.distributions.families.root_inverse_gamma import RootInverseGamma
 
 
 def test_divergent_moments_are_infinite():

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gamma_reference import close, mp
 
-from pseudocount.distributions.student_t import StudentT
+from pseudocount.distributions.families.student_t import StudentT
 from pseudocount.errors import LimitError, ParameterError
 
 

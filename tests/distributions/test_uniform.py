@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from gamma_reference import close
 
-from pseudocount.distributions.uniform import Uniform
+from pseudocount.distributions.families.uniform import Uniform
 from pseudocount.errors import ParameterError
 
 

@@ -10,10 +10,10 @@ from scipy import special
 
 from pseudocount.core.fit import Fit
 from pseudocount.distributions import Finite, Mixture
-from pseudocount.distributions.stacked import stacked
-from pseudocount.distributions.tabulated import Tabulated
-from pseudocount.engines.conjugate import leaves
-from pseudocount.engines.marginals import from_points
+from pseudocount.distributions.combined.stacked import stacked
+from pseudocount.distributions.posteriors.tabulated import Tabulated
+from pseudocount.engines.exact.conjugate import leaves
+from pseudocount.engines.integration.marginals import from_points
 from pseudocount.special.logs import Array
 
 FAR_TAIL = "a probability this small lies beyond what was integrated, and is only a rough guess"

@@ -18,13 +18,13 @@ from pseudocount.core import functions, numerical
 from pseudocount.core.binding import Prepared
 from pseudocount.core.data import take_rows
 from pseudocount.core.model import Model, Values, weighted
-from pseudocount.distributions.observed import log_observed
-from pseudocount.engines.assemble import Result, assemble, solve_one
-from pseudocount.engines.integrate import Problem
-from pseudocount.engines.marginals import from_points, thinned
-from pseudocount.engines.optimum import Optimum
+from pseudocount.distributions.combined.observed import log_observed
+from pseudocount.engines.integration.assemble import Result, assemble, solve_one
+from pseudocount.engines.integration.integrate import Problem
+from pseudocount.engines.integration.marginals import from_points, thinned
+from pseudocount.engines.integration.optimum import Optimum
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Solution
-from pseudocount.engines.target import Likelihood
 from pseudocount.errors import DataError
 from pseudocount.progress import tracked
 from pseudocount.special.logs import Array, log_sum_exp

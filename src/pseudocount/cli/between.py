@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pseudocount.analysis.groups import contrast_columns, rank_columns
+from pseudocount.analysis.groups.tables import contrast_columns, rank_columns
 from pseudocount.cli.fitting import Given
 from pseudocount.core.fit import Fit
 from pseudocount.core.summary import heading

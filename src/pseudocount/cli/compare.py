@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from pseudocount.analysis.compare import Comparison, compare
+from pseudocount.analysis.evidence.compare import Comparison, compare
 from pseudocount.cli import fitting, output, own_model, publish
 from pseudocount.cli.fit import MASS, PREDICTING, future, prediction_line
 from pseudocount.cli.fitting import Given

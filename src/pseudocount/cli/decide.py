@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import click
 
 from pseudocount import tables
-from pseudocount.analysis.bet import NO_BREAK_EVEN, UTILITIES, bet, break_even_priors
-from pseudocount.analysis.decide import Subject, decide
-from pseudocount.analysis.estimate import LOSSES, estimate_columns
-from pseudocount.analysis.information import information_columns
+from pseudocount.analysis.decisions.bet import NO_BREAK_EVEN, UTILITIES, bet, break_even_priors
+from pseudocount.analysis.decisions.decide import Subject, decide
+from pseudocount.analysis.decisions.estimate import LOSSES, estimate_columns
+from pseudocount.analysis.decisions.information import information_columns
 from pseudocount.cli import publish
 from pseudocount.cli.fit import future
 from pseudocount.cli.fitting import ForEachModel, Given, flag, model_command, run_fit

@@ -5,9 +5,9 @@ from typing import Any
 
 import click
 
-from pseudocount.analysis.checks import check
-from pseudocount.analysis.sensitivity import sensitivity_columns
-from pseudocount.analysis.sequential import sequential
+from pseudocount.analysis.checking.checks import check
+from pseudocount.analysis.evidence.sensitivity import sensitivity_columns
+from pseudocount.analysis.evidence.sequential import sequential
 from pseudocount.cli import between, publish
 from pseudocount.cli.fitting import (
     ForEachModel,

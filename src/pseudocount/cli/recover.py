@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import click
 
-from pseudocount.analysis.recover import recover
+from pseudocount.analysis.checking.recover import recover
 from pseudocount.cli import compare, fitting, output, publish
 from pseudocount.cli.fit import MASS
 from pseudocount.cli.fitting import Given

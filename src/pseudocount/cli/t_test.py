@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pseudocount.analysis.t_test import t_test
+from pseudocount.analysis.evidence.t_test import t_test
 from pseudocount.cli import output, publish
 from pseudocount.cli.fit import MASS, RESULTS
 from pseudocount.cli.fitting import DATA, READING

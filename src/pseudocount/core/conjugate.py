@@ -14,11 +14,11 @@ from pseudocount.core.model import Model, Values
 from pseudocount.core.source import Source
 from pseudocount.distributions import Finite, Mixture, Truncated
 from pseudocount.distributions.base import MAX_COUNT, Distribution, Univariate
-from pseudocount.distributions.compound import Compound
-from pseudocount.engines import conjugate
-from pseudocount.engines.enumerate import IMPOSSIBLE
+from pseudocount.distributions.combined.compound import Compound
+from pseudocount.engines.exact import conjugate
+from pseudocount.engines.exact.enumerate import IMPOSSIBLE
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Points, Solution, add_note, no_notes
-from pseudocount.engines.target import Likelihood
 from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table

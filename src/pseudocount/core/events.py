@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from pseudocount.distributions.base import Univariate
-from pseudocount.distributions.mixture import Mixture
-from pseudocount.distributions.ranges import log_outside, log_range
+from pseudocount.distributions.combined.mixture import Mixture
+from pseudocount.distributions.numerics.ranges import log_outside, log_range
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array, log1mexp
 

@@ -12,10 +12,10 @@ import numpy as np
 from pseudocount.core.prediction import mixed
 from pseudocount.distributions import Distribution, Finite, Mixture
 from pseudocount.distributions.base import Univariate
-from pseudocount.distributions.mixture import StackedMixture
-from pseudocount.distributions.stacked import stacked
-from pseudocount.distributions.tabulated import Tabulated
-from pseudocount.engines.marginals import from_points
+from pseudocount.distributions.combined.mixture import StackedMixture
+from pseudocount.distributions.combined.stacked import stacked
+from pseudocount.distributions.posteriors.tabulated import Tabulated
+from pseudocount.engines.integration.marginals import from_points
 from pseudocount.engines.solution import Points, Solution, add_note
 from pseudocount.errors import LimitError, ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array

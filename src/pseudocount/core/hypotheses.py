@@ -10,8 +10,8 @@ import numpy as np
 
 from pseudocount.display.numbers import from_log
 from pseudocount.distributions.base import checked, unwrap
-from pseudocount.distributions.finite import Finite
-from pseudocount.engines.enumerate import IMPOSSIBLE, reweigh
+from pseudocount.distributions.families.finite import Finite
+from pseudocount.engines.exact.enumerate import IMPOSSIBLE, reweigh
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.logs import Array
 

@@ -16,9 +16,9 @@ from pseudocount.core.model import Model, Values
 from pseudocount.core.priors import describe, length
 from pseudocount.distributions import Dirichlet, Distribution
 from pseudocount.distributions.base import checked
-from pseudocount.engines.conjugate import leaves
-from pseudocount.engines.target import Likelihood, checked_call
-from pseudocount.engines.target import describe as point_at
+from pseudocount.engines.exact.conjugate import leaves
+from pseudocount.engines.integration.target import Likelihood, checked_call
+from pseudocount.engines.integration.target import describe as point_at
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups, Table

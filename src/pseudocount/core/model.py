@@ -16,10 +16,10 @@ from pseudocount.core.declarations import Input, Option, Parameter, unknown
 from pseudocount.core.priors import Prior, checked_prior, describe
 from pseudocount.core.source import Source
 from pseudocount.distributions import Bernoulli, Binomial, Distribution, Multinomial
-from pseudocount.distributions.observed import log_observed
-from pseudocount.engines.integrate import Effort
+from pseudocount.distributions.combined.observed import log_observed
+from pseudocount.engines.integration.integrate import Effort
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Points, Solution
-from pseudocount.engines.target import Likelihood
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table

@@ -15,7 +15,7 @@ from pseudocount.core.hypotheses import exp
 from pseudocount.core.priors import describe
 from pseudocount.display.numbers import from_log, shortened
 from pseudocount.distributions.base import Distribution, Univariate
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.engines.solution import Solution
 from pseudocount.errors import ParameterError, PseudocountWarning, UndefinedError
 from pseudocount.special.logs import Array

@@ -12,12 +12,12 @@ import numpy as np
 from pseudocount.core import functions
 from pseudocount.core.binding import Prepared
 from pseudocount.distributions import Finite
-from pseudocount.engines import enumerate as enumeration
-from pseudocount.engines import groups
-from pseudocount.engines.assemble import pressed
-from pseudocount.engines.integrate import Effort, Problem
+from pseudocount.engines.exact import enumerate as enumeration
+from pseudocount.engines.integration import groups
+from pseudocount.engines.integration.assemble import pressed
+from pseudocount.engines.integration.integrate import Effort, Problem
+from pseudocount.engines.integration.target import Likelihood, checked_call, require_numbers
 from pseudocount.engines.solution import Solution, add_note
-from pseudocount.engines.target import Likelihood, checked_call, require_numbers
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table

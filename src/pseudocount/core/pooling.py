@@ -22,12 +22,12 @@ from pseudocount.display import notebook
 from pseudocount.distributions import Distribution, Mixture
 from pseudocount.distributions.base import checked_mass
 from pseudocount.distributions.description import intervals
-from pseudocount.distributions.probe import kind_of
-from pseudocount.distributions.shrunken import Shrunken
-from pseudocount.engines import pool as engine
-from pseudocount.engines.axes import Axis
-from pseudocount.engines.grid import Grid, Posterior, integrate
-from pseudocount.engines.populations import Normals, Population
+from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.distributions.posteriors.shrunken import Shrunken
+from pseudocount.engines.integration.axes import Axis
+from pseudocount.engines.pooling import pool as engine
+from pseudocount.engines.pooling.grid import Grid, Posterior, integrate
+from pseudocount.engines.pooling.populations import Normals, Population
 from pseudocount.engines.solution import Solution, add_note, no_notes
 from pseudocount.errors import DataError, ParameterError, PseudocountWarning, UndefinedError
 from pseudocount.special.logs import Array

@@ -11,8 +11,8 @@ import numpy as np
 from pseudocount.core.binding import Prepared
 from pseudocount.core.data import each_group
 from pseudocount.distributions import Distribution, Mixture
-from pseudocount.distributions.stacked import stacked
-from pseudocount.engines.marginals import thinned
+from pseudocount.distributions.combined.stacked import stacked
+from pseudocount.engines.integration.marginals import thinned
 from pseudocount.engines.solution import Points
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array

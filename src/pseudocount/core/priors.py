@@ -8,8 +8,8 @@ import numpy as np
 from pseudocount.core.declarations import Parameter
 from pseudocount.distributions import Beta, Dirichlet, Mixture, Uniform
 from pseudocount.distributions.base import Distribution, Univariate, format_value
-from pseudocount.distributions.frozen import from_scipy
-from pseudocount.engines.conjugate import leaves
+from pseudocount.distributions.families.frozen import from_scipy
+from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 

@@ -20,7 +20,7 @@ from pseudocount.core.likelihood import OwnFit, OwnLikelihood
 from pseudocount.core.model import Model
 from pseudocount.core.pooling import pooled, with_pooling
 from pseudocount.distributions.base import Distribution
-from pseudocount.engines.integrate import Effort
+from pseudocount.engines.integration.integrate import Effort
 from pseudocount.engines.solution import Points, Solution
 from pseudocount.errors import DataError, ParameterError, PseudocountWarning
 from pseudocount.tables import Groups, Table

@@ -15,7 +15,7 @@ from pseudocount.display.numbers import shortened
 from pseudocount.distributions import Finite, Mixture
 from pseudocount.distributions.base import Distribution, checked_mass, unwrap
 from pseudocount.distributions.description import STATISTICS, describe, intervals, is_vector
-from pseudocount.distributions.probe import NO_MASS, kind_of
+from pseudocount.distributions.numerics.probe import NO_MASS, kind_of
 from pseudocount.engines.solution import add_note
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups

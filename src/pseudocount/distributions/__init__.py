@@ -1,35 +1,41 @@
 """Probability distributions, one to a file."""
 
 from pseudocount.distributions.base import Distribution as Distribution
-from pseudocount.distributions.bernoulli import Bernoulli as Bernoulli
-from pseudocount.distributions.beta import Beta as Beta
-from pseudocount.distributions.beta_binomial import BetaBinomial as BetaBinomial
-from pseudocount.distributions.binomial import Binomial as Binomial
-from pseudocount.distributions.categorical import Categorical as Categorical
-from pseudocount.distributions.cauchy import Cauchy as Cauchy
-from pseudocount.distributions.dirichlet import Dirichlet as Dirichlet
-from pseudocount.distributions.dirichlet_multinomial import (
+from pseudocount.distributions.combined.mixture import Mixture as Mixture
+from pseudocount.distributions.combined.truncated import Truncated as Truncated
+from pseudocount.distributions.families.bernoulli import Bernoulli as Bernoulli
+from pseudocount.distributions.families.beta import Beta as Beta
+from pseudocount.distributions.families.beta_binomial import BetaBinomial as BetaBinomial
+from pseudocount.distributions.families.binomial import Binomial as Binomial
+from pseudocount.distributions.families.categorical import Categorical as Categorical
+from pseudocount.distributions.families.cauchy import Cauchy as Cauchy
+from pseudocount.distributions.families.dirichlet import Dirichlet as Dirichlet
+from pseudocount.distributions.families.dirichlet_multinomial import (
     DirichletMultinomial as DirichletMultinomial,
 )
-from pseudocount.distributions.exponential import Exponential as Exponential
-from pseudocount.distributions.finite import Finite as Finite
-from pseudocount.distributions.flat import Flat as Flat
-from pseudocount.distributions.frozen import from_scipy as from_scipy
-from pseudocount.distributions.gamma import Gamma as Gamma
-from pseudocount.distributions.half_cauchy import HalfCauchy as HalfCauchy
-from pseudocount.distributions.half_normal import HalfNormal as HalfNormal
-from pseudocount.distributions.inverse_gamma import InverseGamma as InverseGamma
-from pseudocount.distributions.log_normal import LogNormal as LogNormal
-from pseudocount.distributions.log_uniform import LogUniform as LogUniform
-from pseudocount.distributions.lomax import Lomax as Lomax
-from pseudocount.distributions.mixture import Mixture as Mixture
-from pseudocount.distributions.multinomial import Multinomial as Multinomial
-from pseudocount.distributions.negative_binomial import NegativeBinomial as NegativeBinomial
-from pseudocount.distributions.normal import Normal as Normal
-from pseudocount.distributions.normal_inverse_gamma import NormalInverseGamma as NormalInverseGamma
-from pseudocount.distributions.poisson import Poisson as Poisson
-from pseudocount.distributions.root_inverse_gamma import RootInverseGamma as RootInverseGamma
-from pseudocount.distributions.student_t import StudentT as StudentT
-from pseudocount.distributions.truncated import Truncated as Truncated
-from pseudocount.distributions.uniform import Uniform as Uniform
-from pseudocount.distributions.von_mises import VonMises as VonMises
+from pseudocount.distributions.families.exponential import Exponential as Exponential
+from pseudocount.distributions.families.finite import Finite as Finite
+from pseudocount.distributions.families.flat import Flat as Flat
+from pseudocount.distributions.families.frozen import from_scipy as from_scipy
+from pseudocount.distributions.families.gamma import Gamma as Gamma
+from pseudocount.distributions.families.half_cauchy import HalfCauchy as HalfCauchy
+from pseudocount.distributions.families.half_normal import HalfNormal as HalfNormal
+from pseudocount.distributions.families.inverse_gamma import InverseGamma as InverseGamma
+from pseudocount.distributions.families.log_normal import LogNormal as LogNormal
+from pseudocount.distributions.families.log_uniform import LogUniform as LogUniform
+from pseudocount.distributions.families.lomax import Lomax as Lomax
+from pseudocount.distributions.families.multinomial import Multinomial as Multinomial
+from pseudocount.distributions.families.negative_binomial import (
+    NegativeBinomial as NegativeBinomial,
+)
+from pseudocount.distributions.families.normal import Normal as Normal
+from pseudocount.distributions.families.normal_inverse_gamma import (
+    NormalInverseGamma as NormalInverseGamma,
+)
+from pseudocount.distributions.families.poisson import Poisson as Poisson
+from pseudocount.distributions.families.root_inverse_gamma import (
+    RootInverseGamma as RootInverseGamma,
+)
+from pseudocount.distributions.families.student_t import StudentT as StudentT
+from pseudocount.distributions.families.uniform import Uniform as Uniform
+from pseudocount.distributions.families.von_mises import VonMises as VonMises

@@ -267,7 +267,7 @@ class Univariate(Distribution):
 
     def truncated(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Any:
         """This distribution given that low <= X <= high; see `Truncated`."""
-        from pseudocount.distributions.truncated import Truncated
+        from pseudocount.distributions.combined.truncated import Truncated
 
         return Truncated(self, low, high)
 

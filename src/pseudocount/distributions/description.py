@@ -6,8 +6,8 @@ import numpy as np
 
 from pseudocount.display import notebook
 from pseudocount.distributions.base import Distribution, Univariate, checked_mass
-from pseudocount.distributions.finite import Finite
-from pseudocount.distributions.probe import flattened
+from pseudocount.distributions.families.finite import Finite
+from pseudocount.distributions.numerics.probe import flattened
 from pseudocount.errors import PseudocountError, UndefinedError
 from pseudocount.special.logs import Array
 

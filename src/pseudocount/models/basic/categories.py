@@ -18,7 +18,7 @@ from pseudocount.distributions import (
     Mixture,
     Multinomial,
 )
-from pseudocount.engines.conjugate import mixture_mode
+from pseudocount.engines.exact.conjugate import mixture_mode
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.counts import log_multinomial
 from pseudocount.special.logs import Array

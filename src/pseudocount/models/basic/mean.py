@@ -21,9 +21,9 @@ from pseudocount.distributions import (
     RootInverseGamma,
     StudentT,
 )
-from pseudocount.engines.conjugate import mixture_mode
-from pseudocount.engines.populations import Normals
-from pseudocount.engines.target import Likelihood
+from pseudocount.engines.exact.conjugate import mixture_mode
+from pseudocount.engines.integration.target import Likelihood
+from pseudocount.engines.pooling.populations import Normals
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import LOG_2PI, deviance

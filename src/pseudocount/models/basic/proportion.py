@@ -7,7 +7,7 @@ from pseudocount.core.data import ratio
 from pseudocount.core.declarations import Input, Parameter
 from pseudocount.core.model import Values
 from pseudocount.distributions import Bernoulli, Beta, BetaBinomial, Binomial
-from pseudocount.engines.populations import Betas
+from pseudocount.engines.pooling.populations import Betas
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import log_choose
 

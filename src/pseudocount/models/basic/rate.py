@@ -9,7 +9,7 @@ from pseudocount.core.data import ratio
 from pseudocount.core.declarations import Input, Parameter
 from pseudocount.core.model import Values
 from pseudocount.distributions import Gamma, NegativeBinomial, Poisson
-from pseudocount.engines.populations import Gammas
+from pseudocount.engines.pooling.populations import Gammas
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import deviance
 

@@ -13,7 +13,7 @@ from pseudocount.core.model import Model, Values
 from pseudocount.core.source import Source
 from pseudocount.distributions import Beta, LogNormal, Normal
 from pseudocount.distributions.base import checked
-from pseudocount.engines.target import Likelihood
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.models.learning.interpolation import Interpolated
 from pseudocount.models.learning.observers import Draws, block_starts

@@ -10,7 +10,7 @@ from pseudocount.core.binding import Prepared, distinct_labels
 from pseudocount.core.declarations import Input, Option, Parameter
 from pseudocount.core.model import Model, Values
 from pseudocount.distributions import LogNormal, Normal
-from pseudocount.engines.target import Likelihood
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table

@@ -11,10 +11,10 @@ from pseudocount.core.binding import Prepared
 from pseudocount.core.declarations import Option, Parameter
 from pseudocount.core.model import Model, Values
 from pseudocount.distributions import LogNormal, Normal
+from pseudocount.distributions.abstract.numeric import Numeric
 from pseudocount.distributions.base import checked
-from pseudocount.distributions.numeric import Numeric
-from pseudocount.distributions.probe import Kind
-from pseudocount.engines.target import Likelihood
+from pseudocount.distributions.numerics.probe import Kind
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import LOG_2PI

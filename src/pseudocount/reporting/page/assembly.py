@@ -10,14 +10,14 @@ from pathlib import Path
 from typing import Any
 
 from pseudocount import __version__
-from pseudocount.analysis.bet import Bet
-from pseudocount.analysis.checks import Check
-from pseudocount.analysis.compare import Comparison
-from pseudocount.analysis.decide import Decision
-from pseudocount.analysis.recover import Recovery
-from pseudocount.analysis.selection import Selection
-from pseudocount.analysis.sequential import History
-from pseudocount.analysis.t_test import TTest
+from pseudocount.analysis.checking.checks import Check
+from pseudocount.analysis.checking.recover import Recovery
+from pseudocount.analysis.decisions.bet import Bet
+from pseudocount.analysis.decisions.decide import Decision
+from pseudocount.analysis.evidence.compare import Comparison
+from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.analysis.evidence.sequential import History
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core.files import DataFile
 from pseudocount.core.fit import Fit
 from pseudocount.distributions.base import checked_mass

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import numpy as np
 
-from pseudocount.analysis.checks import Check
-from pseudocount.analysis.compare import Comparison
-from pseudocount.analysis.recover import Recovery
-from pseudocount.analysis.selection import Selection
+from pseudocount.analysis.checking.checks import Check
+from pseudocount.analysis.checking.recover import Recovery
+from pseudocount.analysis.evidence.compare import Comparison
+from pseudocount.analysis.evidence.selection import Selection
 from pseudocount.reporting.page import methods
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.estimates import first_groups

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.bet import Bet
-from pseudocount.analysis.decide import Decision, Subject
-from pseudocount.analysis.losses import TableLoss
+from pseudocount.analysis.decisions.bet import Bet
+from pseudocount.analysis.decisions.decide import Decision, Subject
+from pseudocount.analysis.decisions.losses import TableLoss
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.story import Request, Story, Table
 from pseudocount.special.logs import Array

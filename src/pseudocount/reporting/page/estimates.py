@@ -11,15 +11,15 @@ from typing import Any
 
 import numpy as np
 
+from pseudocount.analysis.evidence.sequential import History
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.analysis.reweighting import EachStep
-from pseudocount.analysis.sequential import History
-from pseudocount.analysis.t_test import TTest
 from pseudocount.core import summary
 from pseudocount.core.fit import Fit
 from pseudocount.core.null import BayesFactor, against
 from pseudocount.core.pooling import PooledFit
 from pseudocount.distributions import Finite
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.page import methods, remarks
 from pseudocount.reporting.page import wording as say

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.t_test import _Effect
+from pseudocount.analysis.evidence.t_test import _Effect
 from pseudocount.core.fit import Fit
 from pseudocount.core.likelihood import OwnLikelihood
 from pseudocount.core.model import Model
@@ -17,7 +17,7 @@ from pseudocount.core.null import BayesFactor
 from pseudocount.core.priors import describe
 from pseudocount.distributions import Distribution, NormalInverseGamma
 from pseudocount.distributions.base import format_value
-from pseudocount.engines.integrate import Problem
+from pseudocount.engines.integration.integrate import Problem
 from pseudocount.models.catalogue import catalogue, manual
 from pseudocount.reporting.page import wording as say
 

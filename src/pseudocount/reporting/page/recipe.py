@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 
 from pseudocount import distributions
-from pseudocount.analysis.bet import Bet
-from pseudocount.analysis.checks import Check
-from pseudocount.analysis.compare import Comparison
-from pseudocount.analysis.decide import Decision, Subject
-from pseudocount.analysis.recover import Recovery
-from pseudocount.analysis.selection import Selection
-from pseudocount.analysis.sequential import History
-from pseudocount.analysis.t_test import TTest
+from pseudocount.analysis.checking.checks import Check
+from pseudocount.analysis.checking.recover import Recovery
+from pseudocount.analysis.decisions.bet import Bet
+from pseudocount.analysis.decisions.decide import Decision, Subject
+from pseudocount.analysis.evidence.compare import Comparison
+from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.analysis.evidence.sequential import History
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core import data as rows
 from pseudocount.core.fit import Fit
 from pseudocount.core.likelihood import OwnLikelihood
 from pseudocount.core.model import Model
 from pseudocount.core.source import Source
 from pseudocount.distributions import Distribution, Finite, Mixture
-from pseudocount.distributions.frozen import Scipy
-from pseudocount.engines.integrate import Effort
+from pseudocount.distributions.families.frozen import Scipy
+from pseudocount.engines.integration.integrate import Effort
 from pseudocount.errors import PseudocountError, PseudocountWarning
 from pseudocount.models import Proportion
 from pseudocount.models.catalogue import catalogue

@@ -11,7 +11,7 @@ import numpy as np
 from pseudocount.analysis.integrated import is_tabulated, period
 from pseudocount.core.fit import Fit
 from pseudocount.distributions import Distribution
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.reporting.plots.choosing import Quantity
 from pseudocount.reporting.plots.dispatch import estimated
 from pseudocount.reporting.plots.shapes import log_density, slab

@@ -11,7 +11,7 @@ from pseudocount.analysis.stimuli import named_stimuli
 from pseudocount.core import binding, functions, prediction
 from pseudocount.core.data import group_sums, row_codes
 from pseudocount.core.fit import Fit
-from pseudocount.engines.marginals import thinned
+from pseudocount.engines.integration.marginals import thinned
 from pseudocount.engines.solution import Points
 from pseudocount.reporting.plots import shapes
 from pseudocount.reporting.plots.text import short

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.compare import Comparison
-from pseudocount.analysis.selection import Selection
+from pseudocount.analysis.evidence.compare import Comparison
+from pseudocount.analysis.evidence.selection import Selection
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, scales, style

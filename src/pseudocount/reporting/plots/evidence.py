@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.sequential import History
+from pseudocount.analysis.evidence.sequential import History
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Finite
 from pseudocount.errors import ParameterError, UndefinedError

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.checks import check
+from pseudocount.analysis.checking.checks import check
 from pseudocount.core import prediction
 from pseudocount.core.data import row_codes
 from pseudocount.core.fit import Fit
 from pseudocount.distributions.base import checked
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.cells import (

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.bet import Bet
-from pseudocount.analysis.decide import Decision, Subject
+from pseudocount.analysis.decisions.bet import Bet
+from pseudocount.analysis.decisions.decide import Decision, Subject
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.reporting.plots import choosing, forest, scales, style
 from pseudocount.reporting.plots.style import BLUE, GREY, RED, Canvas

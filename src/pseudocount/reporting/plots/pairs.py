@@ -13,7 +13,7 @@ from pseudocount.analysis.integrated import period
 from pseudocount.core import functions
 from pseudocount.core.declarations import unknown
 from pseudocount.core.fit import Fit
-from pseudocount.engines.marginals import thinned
+from pseudocount.engines.integration.marginals import thinned
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, contours, shapes, style
 from pseudocount.reporting.plots.cells import quantiles

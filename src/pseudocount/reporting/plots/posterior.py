@@ -12,7 +12,7 @@ from pseudocount.core import summary
 from pseudocount.core.fit import Fit
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.bayes import Update, update_of

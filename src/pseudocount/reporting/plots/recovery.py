@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.recover import Recovery, _Recovered
+from pseudocount.analysis.checking.recover import Recovery, _Recovered
 from pseudocount.core.declarations import unknown
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.style import BLUE, INK, RED, SKY, Canvas

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.checks import Check
+from pseudocount.analysis.checking.checks import Check
 from pseudocount.core.data import row_codes
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, style

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.sensitivity import _candidates
+from pseudocount.analysis.evidence.sensitivity import _candidates
 from pseudocount.core.fit import Fit
 from pseudocount.core.null import against, require_proper
 from pseudocount.core.priors import describe

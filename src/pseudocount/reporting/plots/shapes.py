@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from pseudocount.distributions import Finite
-from pseudocount.distributions.probe import kind_of
+from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.reporting.plots.choosing import spaced
 from pseudocount.special.logs import Array
 

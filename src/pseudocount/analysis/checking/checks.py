@@ -1,0 +1,175 @@
+"""Posterior predictive checks: could the fitted model have produced these data?"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from pseudocount.analysis.checking.replicates import Statistic, by_stimulus, from_totals
+from pseudocount.analysis.stimuli import named_stimuli
+from pseudocount.core import summary
+from pseudocount.core.conjugate import ConjugateModel
+from pseudocount.core.fit import Fit
+from pseudocount.core.pooling import PooledFit
+from pseudocount.display import notebook
+from pseudocount.distributions.base import checked, checked_mass
+from pseudocount.engines.solution import Points
+from pseudocount.errors import DataError, LimitError, ParameterError
+from pseudocount.progress import tracked
+from pseudocount.special.logs import Array
+
+#: Draws times outcomes: in all, and held at once for one group.
+MAX_OUTCOMES, MAX_CELLS = 2_000_000_000, 50_000_000
+_RESULTS = ("predicted", "eti_low", "eti_high", "tail_probability")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Check:
+    """Observed statistics beside their posterior predictive distributions."""
+
+    fit: Fit
+    mass: float
+    draws: int
+    #: The names of the columns of `summary` that hold the stimulus.
+    stimuli: tuple[str, ...]
+    _columns: Mapping[str, Array]
+    _seed: int
+
+    def summary(self) -> Any:
+        """A data frame with a row for each group, stimulus and statistic."""
+        return self.fit._frame(self._columns)
+
+    def _heading(self) -> list[str]:
+        intervals = f"{100 * self.mass:g}% predictive intervals (eti)"
+        return [*summary.heading(self.fit), f"{intervals}, from {self.draws:,} replications"]
+
+    def _misses(self) -> tuple[int, int]:
+        """How many values lie outside their intervals, of how many. Two shares make one value."""
+        names = self._columns["statistic"]
+        shares = [name for name in dict.fromkeys(names) if name.startswith("share[")]
+        own = names != (shares[1] if len(shares) == 2 else "")
+        observed, low, high = (self._columns[k][own] for k in ("observed", "eti_low", "eti_high"))
+        return int(((observed < low) | (observed > high)).sum()), int(np.isfinite(low).sum())
+
+    def _verdict(self) -> str:
+        outside, count = self._misses()
+        intervals = f"{100 * self.mass:g}% intervals"
+        return f"{outside:,} of {count:,} observed values lie outside their {intervals}"
+
+    def _repr_html_(self) -> str:
+        labels = len(self.fit.by) + len(self.stimuli)
+        return notebook.table(self._columns, self._heading(), labels, [self._verdict()])
+
+    def __repr__(self) -> str:
+        return f"<Check. {self._verdict()}>"
+
+
+def _posterior_draws(fit: Fit, draws: int, rng: np.random.Generator) -> Iterator[dict[str, Array]]:
+    """Each group's draws. A group with no posterior borrows another's, and is blanked later."""
+    joint, defined = fit._solution.joint, fit._solution.defined
+    model: Any = fit.model
+    if isinstance(fit, PooledFit):
+        together = fit.draws(draws, int(rng.integers(1 << 31)))
+    for i in np.where(defined, np.arange(len(defined)), np.argmax(defined)):
+        if isinstance(fit, PooledFit):
+            yield {k: v[:, i] if v.ndim > 1 else v for k, v in together.items() if k in fit._names}
+        elif isinstance(joint, Points):
+            cumulative = np.cumsum(np.exp(joint.log_weights[i]))
+            steps = (np.arange(draws) + rng.random()) / draws
+            at = np.searchsorted(cumulative, steps * cumulative[-1])
+            yield {name: values[i, at] for name, values in joint.values.items()}
+        else:
+            yield model._split_point(next(iter(model._free)), joint[i].sample(draws, rng))
+
+
+def _judged(one: Statistic, mass: float) -> dict[str, Array]:
+    ranked = np.sort(one.replicated.T, axis=1)
+    draws, observed = ranked.shape[1], one.observed[:, None]
+    if one.name == "sd":  # The sd of counts has ties, which rounding must not break.
+        ranked = np.where(np.isclose(ranked, observed, 1e-9, 0), observed, ranked)
+    cut = int(draws * (1 - mass) / 2 + 1e-9)
+    fewer = np.minimum((ranked <= observed).sum(axis=1), (ranked >= observed).sum(axis=1))
+    tail = np.minimum(1, 2 * (fewer + 1) / (draws + 1))
+    centre = ranked[:, draws // 2] if one.expected is None else one.expected
+    results = np.where(
+        np.isnan(ranked[:, -1]), np.nan, [centre, *ranked[:, [cut, -1 - cut]].T, tail]
+    )
+    return {
+        "row": one.rows,
+        "statistic": np.full(len(tail), one.name, dtype=object),
+        "n": one.n,
+        "observed": one.observed,
+        **dict(zip(_RESULTS, results, strict=True)),
+        "note": np.full(len(tail), one.note, dtype=object),
+    }
+
+
+def _require_room(fit: Fit, draws: int) -> None:
+    model, index = fit.model, fit._table.index
+    width = max(map(len, model.labels.values()), default=1) if _kind(fit) == "label" else 1
+    single = _kind(fit) in ("binary", "label") or isinstance(model, ConjugateModel)
+    outcomes = width * int(len(index) if single else fit._n.sum())
+    largest = width * int(np.bincount(index).max())
+    if (most := min(MAX_OUTCOMES // outcomes, MAX_CELLS // largest)) < draws:
+        raise LimitError(f"these data allow {most:,} draws at most; check part of them at a time")
+
+
+def _kind(fit: Fit) -> str:
+    return fit.model.columns["outcome"].kind
+
+
+def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Check:
+    """Compare the data with `draws` replications of the experiment, simulated from the posterior.
+
+    For each group and distinct stimulus (each trial, where order matters) the statistic is the
+    share of each choice, or the mean and sd of a measurement. `predicted` is the predictive mean of
+    a share, and the median of anything else. `tail_probability` is twice the smaller of
+    P(replicated <= observed) and P(replicated >= observed). The data serve twice, so it errs
+    towards 1 (Gelman et al., 2013, chapter 6).
+
+    >>> import pseudocount as pc
+    >>> pc.check(pc.models.Proportion(theta=0.5).fit(19, trials=20))
+    <Check. 1 of 1 observed values lie outside their 95% intervals>
+    """
+    if not (isinstance(fit, Fit) and fit.model.columns):
+        raise ParameterError("check takes the fit of a Model; a bare likelihood cannot simulate")
+    mass, draws = checked_mass(mass), int(checked("draws", draws, "count"))
+    if draws * (1 - mass) < 10 - 1e-6:
+        raise ParameterError(f"{100 * mass:g}% intervals need {10 / (1 - mass):,.0f} draws or more")
+    if not fit._n.any():
+        raise DataError("there are no observations to check")
+    _require_room(fit, draws)
+    model, table, solution = fit.model, fit._table, fit._solution
+    rng = np.random.default_rng(int(checked("seed", seed, "count")))
+    starts, blocks = np.searchsorted(table.index, np.arange(len(table.groups))), []
+    groups = zip(fit._n, model._each_group(table), _posterior_draws(fit, draws, rng), strict=True)
+    for i, (n, group, values) in enumerate(tracked(groups, "Checking", len(starts))):
+        if not n:
+            continue
+        if isinstance(model, ConjugateModel):
+            found = from_totals(fit, group, values, draws, rng)
+        else:
+            found = by_stimulus(model, group, values, draws, rng)
+        for block in (_judged(one, mass) for one in found):
+            block["row"] = block["row"] + starts[i]
+            if not solution.reliable[i]:
+                block["note"][:] = solution.notes[i]
+            if not solution.defined[i]:
+                block |= dict.fromkeys(_RESULTS, np.full(len(block["row"]), np.nan))
+            blocks.append(block)
+    order = np.argsort(np.concatenate([block["row"] for block in blocks]), kind="stable")
+    columns = {k: np.concatenate([block[k] for block in blocks])[order] for k in blocks[0]}
+    rows = columns.pop("row")
+    index = table.index[rows]
+    if model.ordered:
+        columns = {"trial": rows - starts[index] + 1, **columns}
+    stimuli = {
+        f"stimulus_{name}" if name in columns else name: column[rows]
+        for name, column in named_stimuli(fit).items()
+        if name not in fit.by
+    }
+    whole = summary.with_groups(table.groups, index, stimuli | columns)
+    return Check(fit, mass, draws, tuple(stimuli), whole, seed)

@@ -1,0 +1,1 @@
+"""Decisions, bets, and the value of information."""

@@ -1,0 +1,317 @@
+"""How much smaller a decision's expected loss would be with more information."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from pseudocount.analysis.decisions.decide import Decision, decide
+from pseudocount.analysis.decisions.experiment import TAIL, Experiment
+from pseudocount.analysis.decisions.losses import FunctionLoss, excess
+from pseudocount.analysis.integrated import is_sampled, is_tabulated, nodes
+from pseudocount.core import functions, prediction
+from pseudocount.core.conjugate import ConjugateModel
+from pseudocount.core.data import each_group
+from pseudocount.core.fit import Fit
+from pseudocount.distributions import Mixture, NormalInverseGamma, StudentT
+from pseudocount.distributions.abstract.continuous import converged_value
+from pseudocount.distributions.base import MAX_COUNT, checked, unwrap
+from pseudocount.distributions.combined.stacked import stacked
+from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.engines.exact import conjugate
+from pseudocount.engines.solution import Points
+from pseudocount.errors import LimitError, ParameterError, PseudocountWarning, UndefinedError
+from pseudocount.models import Categories, Duration, Mean, Proportion, Rate
+from pseudocount.special.logs import Array, log_sum_exp
+from pseudocount.special.quadrature import integrate
+from pseudocount.special.weighted import weighted_sum
+
+#: The most future results that are weighed, over all groups, under a table of losses.
+MAX_RESULTS = 3e7
+_TAILS = np.array([TAIL, 1e-3, 0.16])[:, None]
+
+
+class _Belief:
+    """A fit's joint posterior, as future results would change it."""
+
+    #: The outcome at parameters that span the belief, with shape (groups, m).
+    probes: Any
+    #: Whether the belief may be narrow around any one probe.
+    peaks: bool
+    #: The work for one result, relative to a closed form under a table of losses.
+    cost: float
+    #: Each group's best action now.
+    chosen: Array
+
+    def __init__(self, decision: Decision, fit: Fit, future: Mapping[str, Array]) -> None:
+        self.fit = fit
+        self.model: Any = fit.model
+        self.joint: Any = fit._solution.joint
+        self.loss, self.name, self.future = decision._loss, decision._subject.name, future
+        self.fixed = {k: np.asarray(v) for k, v in fit.model._fixed.items()}
+        self.chosen = decision._first.reshape(-1)
+        self.finite = bool(np.isfinite(decision._expected).all())
+        self._prepare()
+
+    def _prepare(self) -> None:
+        raise NotImplementedError
+
+    def outcome(self, free: Mapping[str, Array]) -> Any:
+        return self.model._outcome({**self.fixed, **free}, self.future)
+
+    def part(self) -> tuple[str, int | None]:
+        """The parameter that the decision is about, and the position of one part of a vector."""
+        name, _, label = str(self.name).removesuffix("]").partition("[")
+        return name, self.model.labels[name].index(label) if label else None
+
+    def update(self, experiment: Experiment, rows: Array, y: list[Array]) -> tuple[Any, Array]:
+        """The posterior after each result, and the result's log probability."""
+        raise NotImplementedError
+
+    def expected(self, posterior: Any, rows: Array) -> Array:
+        """The expected losses under each posterior."""
+        raise NotImplementedError
+
+
+class _Weighted(_Belief):
+    def _outcomes(self) -> Any:
+        if isinstance(self.model, ConjugateModel):
+            return self.outcome(self.joint.values)
+        if self.model.ordered:
+            raise ParameterError(
+                f"the rows of {self.model.name} depend on their order, so no n of them are alike; "
+                "leave out n for the value of perfect information"
+            )
+        row = prediction.as_rows(self.model, self.future)[1]
+        return stacked(
+            [
+                prediction.outcomes(self.model, self.joint[i].values, row, seen)[:, 0]
+                for i, seen in enumerate(each_group(self.fit._table))
+            ]
+        )
+
+    def _prepare(self) -> None:
+        name, *others = self.joint.values or [""]
+        if not others and is_tabulated(only := self.fit._solution.marginals.get(name)):
+            # The engine's own nodes step over the places where the loss jumps.
+            x, logs = nodes(only, self.loss.cuts)
+            self.joint = Points({name: x}, logs)
+        values, logs = self.joint.values, self.joint.log_weights
+        self.probes = self._outcomes().broadcast_to(logs.shape)
+        self.peaks, self.cost = True, max(1, logs.shape[-1] / 10)
+        if self.name is not None:
+            name, position = self.part()
+            if name not in values:
+                derived = functions._at_points(self.model, self.joint, self.model.derived)
+                values = {name: np.broadcast_to(derived[name], logs.size).reshape(logs.shape)}
+            values = values[name] if position is None else values[name][..., position]
+        with np.errstate(all="ignore"):
+            self.losses = self.loss.at(values)
+        # The points may only approximate the posterior, so they choose their own best action.
+        self.chosen = weighted_sum(logs, self.losses).argmin(axis=0)
+
+    def update(self, experiment: Experiment, rows: Array, y: list[Array]) -> tuple[Any, Array]:
+        logs = experiment.log_density(self.probes[rows], [v[:, None] for v in y])
+        logs = logs + self.joint.log_weights[rows]
+        total = log_sum_exp(logs)
+        return logs - total[:, None], total
+
+    def expected(self, posterior: Any, rows: Array) -> Array:
+        return weighted_sum(posterior, self.losses[:, rows])
+
+
+def _under_student(loss: FunctionLoss, belief: StudentT) -> Array:
+    """Finite expected losses, by the density: quantiles of so many beliefs would take minutes."""
+    df, power = belief.df, (belief.df + 1) / 2
+    distinct, index = np.unique(df, return_inverse=True)
+    standard = StudentT(distinct, 0, 1)
+    peak, reach = standard.pdf(0)[index], np.arcsinh(standard.isf(TAIL))[index]
+    edges = np.stack(np.broadcast_arrays(-reach, -1.5, 0, 1.5, reach))
+
+    def expected(each: Any) -> Array:
+        def term(t: Array) -> Array:
+            z = np.sinh(t)
+            density = peak * np.exp(-power * np.log1p(z * z / df)) * np.cosh(t)
+            return density * each(belief.loc + belief.scale * z)
+
+        return converged_value(integrate(term, edges, rtol=1e-10))
+
+    return np.stack([expected(each) for each in loss._each])
+
+
+class _Conjugate(_Belief):
+    def _prepare(self) -> None:
+        if not isinstance(self.model, Categories | Duration | Mean | Proportion | Rate):
+            raise ParameterError(
+                f"the value of more observations needs finite priors for {self.model.name}"
+            )
+        (self.free,) = self.model._free
+        self.peaks, groups = isinstance(self.joint, Mixture), len(self.chosen)
+        self.student = (
+            isinstance(self.joint, NormalInverseGamma) and self.name == "mu" and self.finite
+        )
+        self.cost = 1
+        if isinstance(self.loss, FunctionLoss):
+            self.cost = (20 if self.student else 200) * len(self.loss.actions)
+        if self.model.parameters.get(self.free) and self.model.parameters[self.free].simplex:
+            self.probes = self.outcome({self.free: self.joint.mean()[:, None]})
+            return
+        values = {}
+        belief: Any
+        for name, belief in self.model._split_belief(self.free, self.joint).items():
+            points = kind_of(belief).points[:, None] * np.ones(groups)
+            quantiles = [belief.ppf(_TAILS), belief.median(), belief.isf(_TAILS[::-1]), points]
+            values[name] = np.vstack(quantiles).T
+            if not (np.abs(values[name]) < 1e150).all():
+                raise LimitError(f"the posterior of {name} is too wide to average future data over")
+        self.probes = self.outcome(values)
+
+    def update(self, experiment: Experiment, rows: Array, y: list[Array]) -> tuple[Any, Array]:
+        s = experiment.statistics(rows, y, self.future)
+        family = conjugate.Family(
+            len(rows),
+            update=lambda prior: self.model.posterior(prior, s),
+            log_likelihood=lambda x: experiment.log_density(
+                self.outcome(self.model._split_point(self.free, x)), y
+            ),
+            centre=self.model._centre,
+        )
+        return conjugate._update(family, self.joint[rows])
+
+    def expected(self, posterior: Any, rows: Array) -> Array:
+        if self.name is not None:
+            name, position = self.part()
+            posterior = self.model._split_belief(self.free, posterior)[name]
+            if position is not None:
+                posterior = posterior.marginals()[..., position]
+        if self.student and isinstance(self.loss, FunctionLoss):
+            return _under_student(self.loss, posterior)
+        return self.loss.expected(posterior)
+
+
+def _of_sample(decision: Decision, n: float, design: Mapping[str, Any]) -> Array:
+    """The expected gain from choosing again after n observations."""
+    subject = decision._subject
+    fit = subject.fit
+    if fit is None or (subject.name is None and subject.keywords is None):
+        raise ParameterError(
+            "the value of more observations needs a fit, and a loss that depends on its parameters"
+        )
+    fit._require_independent("the value of more observations for each alone")
+    future = fit.model._future(design)
+    several = any(v.ndim > fit.model.columns[role].many for role, v in future.items())
+    if "trials" in design or several or future.get("censored"):
+        raise ParameterError("n counts the future observations: all alike, and none censored")
+    if "trials" in future:
+        future["trials"] = np.asarray(n)
+    if n == 0 or str(subject.name).partition("[")[0] in fit.model._fixed:
+        return np.zeros(subject.shape)
+    kind = _Weighted if isinstance(fit._solution.joint, Points) else _Conjugate
+    found = _gain(kind(decision, fit, future), decision, n)
+    joint, marginals = fit._solution.joint, fit._solution.marginals
+    if isinstance(joint, Points) and any(is_sampled(marginals[name]) for name in joint.values):
+        fits = (replace(fit, _solution=replace(fit._solution, joint=p)) for p in _quarters(joint))
+        each = [_gain(_Weighted(decision, one, future), decision, n) for one in fits]
+        if (rough := (error := np.std(each, axis=0, ddof=1) / 2) > 0.02 * found).any():
+            message = "the value of more observations is a sum over draws, with a standard error"
+            warnings.warn(f"{message} of up to {error[rough].max():.1g}", PseudocountWarning, 4)
+    return found
+
+
+def _quarters(joint: Points) -> Iterator[Points]:
+    """The draws dealt at random into four sets."""
+    order = np.random.default_rng(0).permutation(joint.log_weights.shape[1])
+    for at in np.array_split(order, 4):
+        part = joint[:, at]
+        yield Points(part.values, part.log_weights - log_sum_exp(part.log_weights)[:, None])
+
+
+def _gain(belief: _Belief, decision: Decision, n: float) -> Array:
+    subject = decision._subject
+    experiment, groups = Experiment(belief.probes, n, belief.peaks), len(belief.chosen)
+    if experiment.size * groups * belief.cost > MAX_RESULTS:
+        raise LimitError(
+            f"the value of {n:g} more observations has too many results to weigh; take fewer "
+            "groups or observations, or a table of losses in place of a function"
+        )
+
+    def term(rows: Array, y: list[Array], gains: bool = True) -> Array:
+        values, step = np.zeros(len(rows)), max(1, int(100_000 / belief.cost))
+        for first in range(0, len(rows), step):
+            at = np.arange(first, min(first + step, len(rows)))
+            posterior, logs = belief.update(experiment, rows[at], [v[at] for v in y])
+            values[at] = np.exp(logs)
+            if gains and (used := values[at] > 0).any():
+                at = at[used]
+                expected = belief.expected(posterior[used], rows[at])
+                values[at] *= excess(expected, belief.chosen[rows[at]])
+        return values
+
+    # Gains are differences of expected losses, and have their rounding.
+    floor = 1e-12 * np.abs(decision._expected.min(axis=0))
+    with np.errstate(all="ignore"):
+        mass = experiment.total(lambda rows, y: term(rows, y, False), np.full(groups, 1e-9))
+        if not (np.abs(mass - 1) < 1e-6).all():
+            raise LimitError("the future results have peaks too narrow to find; take a smaller n")
+        return experiment.total(term, np.reshape(floor, -1) + 1e-300).reshape(subject.shape)
+
+
+def value(decision: Decision, n: Any, design: Mapping[str, Any]) -> Array:
+    """The value of n observations, or with None that of perfect information."""
+    if np.isinf(decision._expected.min(axis=0)).any():
+        raise UndefinedError("information has no finite value: every expected loss is infinite")
+    if n is None:
+        for name in design:
+            raise ParameterError(f"{name} describes future observations; give their number, n")
+        return decision._perfect
+    if (n := checked("n", n, "count", MAX_COUNT)).ndim:
+        raise ParameterError("n must be one whole number")
+    return _of_sample(decision, float(n), design)
+
+
+def information_columns(
+    decision: Decision, sizes: Iterable[Any], design: Mapping[str, Any]
+) -> dict[str, Array]:
+    """A row for each group and number of observations; None stands for perfect information."""
+    sizes, subject = list(sizes), decision._subject
+    values = np.stack([value(decision, n, {} if n is None else design) for n in sizes], axis=-1)
+    now = decision._expected.min(axis=0)[..., None]
+    return subject.table(
+        {
+            "observations": np.array(["perfect" if n is None else f"{n:.0f}" for n in sizes], "O"),
+            "best_now": np.asarray(decision.best, dtype=object)[..., None],
+            "expected_loss_now": now,
+            "value_of_information": values,
+            "note": subject.notes()[..., None],
+        }
+    )
+
+
+def value_of_information(
+    belief: Any,
+    actions: Iterable[Hashable] | None,
+    loss: Any,
+    *,
+    n: int | None = None,
+    parameter: str | None = None,
+    **design: Any,
+) -> Any:
+    """The fall in expected loss from learning the state, or from n more observations y.
+
+    That is min_a E[loss(a, x)] less E[min_a loss(a, x)], or less E_y[min_a E[loss(a, x) | y]]
+    (Raiffa and Schlaifer, 1961), by sums or quadrature over the sufficient statistics. The first
+    arguments are those of `decide`. With `n` the belief must be a fit, and other keywords describe
+    each observation, as `exposure=2` does. With groups, each gets n observations of its own.
+    With several integrated parameters the sum is over the fit's draws, and warns if it is rough.
+
+    >>> import pseudocount as pc
+    >>> coin = pc.models.Proportion().fit([])
+    >>> losses = {"low": {"<0.5": 0, ">=0.5": 1}, "high": {"<0.5": 1, ">=0.5": 0}}
+    >>> [round(pc.value_of_information(coin, None, losses, n=n), 9) for n in (1, 3, None)]
+    [0.25, 0.3125, 0.5]
+    """
+    return unwrap(value(decide(belief, actions, loss, parameter=parameter), n, design))

@@ -1,0 +1,1 @@
+"""Bayes factors, and comparisons of models."""

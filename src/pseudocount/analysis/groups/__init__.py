@@ -1,0 +1,1 @@
+"""Comparisons between the groups of a fit."""

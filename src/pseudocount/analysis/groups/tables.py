@@ -1,0 +1,167 @@
+"""Tables that compare the groups of a fit."""
+
+from typing import Any
+
+import numpy as np
+
+from pseudocount.analysis import integrated
+from pseudocount.analysis.groups.between import prob_greater, standings
+from pseudocount.core import summary
+from pseudocount.core.declarations import unknown
+from pseudocount.core.events import Event
+from pseudocount.core.fit import Fit
+from pseudocount.distributions.base import checked_mass
+from pseudocount.distributions.combined import contrast as of_two
+from pseudocount.distributions.posteriors.tabulated import Tabulated
+from pseudocount.engines.solution import add_note
+from pseudocount.errors import ParameterError
+from pseudocount.special.logs import Array
+
+
+def rank(fit: Fit, parameter: str | None = None, best: str = "highest") -> Any:
+    """A data frame with each group's mean, `prob_best` and `expected_loss`, in the groups' order.
+
+    The parameter is the first free one unless named.
+
+    >>> import pseudocount as pc
+    >>> data = {"arm": ["a", "b"], "won": [0, 1]}
+    >>> fit = pc.models.Proportion().fit(data, outcome="won", by="arm")
+    >>> [round(p, 4) for p in pc.rank(fit)["prob_best"]]
+    [0.1667, 0.8333]
+    """
+    columns = rank_columns(fit, parameter, best)
+    return fit._frame(columns)
+
+
+def contrast(
+    fit: Fit,
+    first: Any,
+    second: Any,
+    parameter: str | None = None,
+    *,
+    ratio: bool = False,
+    rope: tuple[float, float] | None = None,
+    mass: float = 0.95,
+) -> Any:
+    """A data frame on first - second, or first / second, for each free parameter or the named one.
+
+    With `first=None`, every other group is set against `second`. `rope` is a region of practical
+    equivalence (Kruschke, 2018), and adds the column `prob_in_rope`. A difference of angles goes
+    the short way round, and is greater where it is between 0 and half a turn.
+
+    >>> import pseudocount as pc
+    >>> data = {"arm": ["a", "b"], "won": [0, 1]}
+    >>> fit = pc.models.Proportion().fit(data, outcome="won", by="arm")
+    >>> round(pc.contrast(fit, "b", "a")["mean"][0], 4)
+    0.3333
+    """
+    columns = contrast_columns(fit, first, second, parameter, ratio, rope, mass)
+    return fit._frame(columns)
+
+
+def _names(fit: Fit, parameter: str | None) -> list[str]:
+    """The free parameters that are meant, with a vector as its parts."""
+    if not isinstance(fit, Fit) or len(fit.groups) < 2:
+        raise ParameterError("comparing groups needs a fit of two or more; fit with `by` (--by)")
+    fit._require_independent("comparing their separate posteriors")
+    parts = {
+        name: [f"{name}[{label}]" for label in fit.model.labels.get(name, ())] or [name]
+        for name in fit._names
+        if name in fit._solution.marginals
+    }
+    every = [part for names in parts.values() for part in names]
+    if parameter in every:
+        return [str(parameter)]
+    if parameter in parts:
+        return parts[str(parameter)]
+    if parameter in fit._names or not every:
+        raise ParameterError(f"{parameter or 'every parameter'} is fixed, so no group differs")
+    if parameter is not None:
+        raise unknown("parameter", parameter, every)
+    return every
+
+
+def rank_columns(fit: Fit, parameter: str | None, best: str) -> dict[str, Array]:
+    """The columns of `rank`."""
+    name, *more = _names(fit, parameter)
+    if more and parameter is not None:
+        raise ParameterError(f"{parameter} is a vector; rank by one part of it, like {name}")
+    if integrated.period(fit, name):
+        raise ParameterError(f"{name} is an angle, so no group's is highest; use a contrast")
+    arms = fit.posterior[name]
+    wins, losses = standings(arms, best)
+    means = arms.mean()
+    columns = {
+        "parameter": np.full(len(wins), name, dtype=object),
+        "n": fit._n,
+        "mean": np.where(np.isfinite(means), means, np.nan),
+        "prob_best": wins,
+        "expected_loss": losses,
+    }
+    notes = add_note(fit._solution.notes, np.isnan(losses), "no loss: a group has no finite mean")
+    notes = add_note(notes, integrated.in_far_tail(arms, wins), integrated.FAR_TAIL)
+    if any(notes):
+        columns["note"] = notes
+    return summary.with_groups(fit._table.groups, np.arange(len(wins)), columns)
+
+
+def _between(a: Any, b: Any, ratio: bool, turn: float | None, region: Event | None) -> Any:
+    """The distribution of a contrast, and the columns of its probabilities."""
+    if turn:
+        if ratio or not isinstance(a, Tabulated):
+            raise ParameterError(
+                "angles have no ratio, and a difference only if each has a density"
+            )
+        belief = integrated.combined(a, b[0], np.subtract, turn)
+        chances = {"prob_greater": integrated.on_arc(belief, 0, turn / 2, turn)}
+        if region is not None:
+            if region.high - region.low > turn:
+                raise ParameterError("the rope of an angle must be a range within one turn")
+            chances["prob_in_rope"] = integrated.on_arc(belief, region.low, region.high, turn)
+        return belief, chances
+    # Draws give a table too rough for the nine digits of the exact method.
+    rough = isinstance(a, Tabulated) and integrated.is_sampled(a)
+    if rough and not (ratio and b.support()[0][0] < 0):
+        belief = integrated.combined(a, b[0], np.divide if ratio else np.subtract)
+    else:
+        belief = of_two.ratio(a, b) if ratio else of_two.difference(a, b)
+    chances = {"prob_greater": prob_greater(a, b)}
+    if region is not None:
+        chances["prob_in_rope"] = np.exp(region.log_probabilities(belief)[0])
+    return belief, chances
+
+
+def contrast_columns(
+    fit: Fit, first: Any, second: Any, parameter: str | None, ratio: bool, rope: Any, mass: float
+) -> dict[str, Array]:
+    """The columns of `contrast`."""
+    names, groups, mass = _names(fit, parameter), fit._table.groups, checked_mass(mass)
+    region = None if rope is None else Event.of(rope)
+    if region is not None and (region.negated or region.low == region.high):
+        raise ParameterError(f"the rope must be a range, like -0.05..0.05, not {rope!r}")
+    against = groups.find(second)
+    others = np.delete(np.arange(len(groups)), against)
+    at = others if first is None else np.array([groups.find(first)])
+    if against in at:
+        raise ParameterError(f"a contrast needs two different groups, not {second!r} twice")
+    used = np.union1d(at, [against])
+    posterior = fit._take(used).posterior
+    labels = [",".join(map(str, g)) if isinstance(g, tuple) else g for g in fit.groups]
+    texts, notes = np.array(labels, dtype=object), fit._solution.notes
+    parts = []
+    for name in names:
+        a, b = (posterior[name][np.searchsorted(used, i)] for i in (at, [against]))
+        belief, chances = _between(a, b, ratio, integrated.period(fit, name), region)
+        part = {
+            "parameter": np.full(len(at), name, dtype=object),
+            "first": texts[at],
+            "second": texts[np.full(len(at), against)],
+            **summary.describe(belief, mass),
+            **chances,
+        }
+        inherited = add_note(notes[at], notes[at] != notes[against], notes[against])
+        part["note"] = summary.explain(part, inherited if notes[against] else notes[at], at >= 0)
+        far = integrated.in_far_tail(a, np.min(list(chances.values()), axis=0))
+        part["note"] = add_note(part["note"], far, integrated.FAR_TAIL)
+        parts.append(part)
+    return {key: np.concatenate([part[key] for part in parts]) for key in parts[0]}

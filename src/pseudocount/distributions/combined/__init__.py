@@ -1,0 +1,1 @@
+"""Distributions that are made from others, and comparisons between them."""

@@ -1,0 +1,193 @@
+"""A density cut to a range: the workings of `Truncated`."""
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from pseudocount.distributions.abstract.continuous import Continuous
+from pseudocount.distributions.abstract.numeric import Numeric
+from pseudocount.distributions.combined.cut_moments import moments
+from pseudocount.distributions.numerics.probe import landmarks, members_at
+from pseudocount.distributions.numerics.quantiles import quantile
+from pseudocount.distributions.numerics.ranges import FAR, log_from_end, log_range, spread
+from pseudocount.special.logs import Array, log1mexp
+from pseudocount.special.roots import Bracket, close_in, solve
+
+_SHARES = special.ndtr(np.array([-4, -2.5, -1.5, -0.5, 0, 0.5, 1.5, 2.5, 4]))
+
+
+class CutDensity(Numeric, Continuous):
+    """p(x) = base p(x) / exp(log_mass) from low to high.
+
+    Far out in a tail both logarithms are huge. There the density is measured from `anchor`, the
+    denser end of the range, where its logarithm is `log_top`. Elsewhere those two are NaN.
+    """
+
+    _nested = ("base",)
+    base: Any
+    low: Array
+    high: Array
+    log_mass: Array
+    anchor: Array
+    log_top: Array
+
+    def __init__(self, base: Any, low: Array, high: Array, log_mass: Array) -> None:
+        first, last = base._support()
+        low, high = spread(base, np.maximum(low, first), np.minimum(high, last))
+        anchor, area = np.full(low.shape, np.nan), np.full(low.shape, np.nan)
+        if (far := np.asarray(log_mass < -FAR)).any():
+            anchor[far], area[far] = log_from_end(base[far], low[far], high[far])
+        vars(self)["base"] = base
+        self._store(low=low, high=high, log_mass=log_mass, anchor=anchor, log_top=-area)
+
+    def _support(self) -> tuple[Array, Array]:
+        return self.low, self.high
+
+    def _logpdf(self, x: Array) -> Array:
+        result = self.base._logpdf(x) - self.log_mass
+        if (far := self.log_mass < -FAR).any():
+            exact = self.log_top + self.base._log_ratio(self.anchor, x - self.anchor)
+            result = np.where(far & np.isfinite(result) & np.isfinite(exact), exact, result)
+        return np.where((x < self.low) | (x > self.high), -np.inf, result)
+
+    def _log_ratio(self, x: Array, step: Array) -> Array:
+        return self.base._log_ratio(x, step)
+
+    def _log_share(self, x: Array, upper: bool) -> Array:
+        start, stop = spread(self, *((x, self.high) if upper else (self.low, x)))
+        result = np.array(log_range(self.base, start, stop) - self.log_mass)
+        # A share that is itself far out has all the digits that its logarithm can hold.
+        coarse = np.asarray((self.log_mass < -FAR) & (result > self.log_mass))
+        if coarse.any():
+            part = members_at(self, coarse)
+            end, area = log_from_end(part.base, start[coarse], stop[coarse])
+            result[coarse] = part._logpdf(end) + area
+        return np.minimum(result, 0.0)
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        x, low, high = spread(self, x, self.low, self.high)
+        result = np.where(np.isnan(x), np.nan, np.where((x <= low) == upper, 0.0, -np.inf))
+        if (inside := np.asarray((x > low) & (x < high))).any():
+            part, x = members_at(self, inside), x[inside]
+            tail = part._log_share(x, upper)
+            # The log of a tail near 1 has its digits in the other tail.
+            if (likely := tail > -0.05).any():
+                tail[likely] = log1mexp(part[likely]._log_share(x[likely], not upper))
+            result[inside] = tail
+        return result
+
+    def _logcdf(self, x: Array) -> Array:
+        return self._log_tail(x, upper=False)
+
+    def _logsf(self, x: Array) -> Array:
+        return self._log_tail(x, upper=True)
+
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        """The base's own quantile, and a search on the cut tails where that has too few digits."""
+        shares = (np.log1p(-p), np.log(p)) if upper else (np.log(p), np.log1p(-p))
+        below = np.logaddexp(self.base._logcdf(self.low), self.log_mass + shares[0])
+        above = np.logaddexp(self.base._logsf(self.high), self.log_mass + shares[1])
+        p, low, high, target = spread(self, p, self.low, self.high, np.minimum(below, above))
+        x, inner = np.where((p == 0) == upper, high, low), (p > 0) & (p < 1)
+        for side in (False, True):
+            if (at := np.asarray(inner & ((above < below) == side))).any():
+                x[at] = members_at(self, at)._base_quantile(target[at], side)
+        scale = np.exp(target - self.base._logpdf(x))
+        doubt = 2e-16 * (1 - target) * scale
+        allowed = np.fmin(1e-12 * np.abs(x), 1e-10 * (high - low))
+        unsure = np.asarray(inner & (np.isnan(x) | (doubt > allowed)))
+        if unsure.any():
+            scale = np.where(np.isfinite(doubt), 10 * doubt, 1.0)
+            x[unsure] = quantile(
+                members_at(self, unsure), p[unsure], upper, x[unsure], scale[unsure]
+            )
+        return x
+
+    def _base_quantile(self, log_tail: Array, upper: bool) -> Array:
+        """Where a tail of the base has this logarithm, for a flat batch; NaN if not found."""
+        x, plain = np.array(self.low if upper else self.high), log_tail > -690
+        if plain.any():
+            base = self.base[plain]
+            x[plain] = (base._isf if upper else base._ppf)(np.exp(log_tail[plain]))
+        # A tail that underflows is nearly straight in logs, which suits Newton's method.
+        rows = np.flatnonzero(~plain)
+        for _ in range(12):
+            if not rows.size:
+                break
+            base, at = self.base[rows], x[rows]
+            tail = base._logsf(at) if upper else base._logcdf(at)
+            gap = tail - log_tail[rows]
+            step = gap * np.exp(tail - base._logpdf(at))
+            x[rows] = np.clip(at + (step if upper else -step), self.low[rows], self.high[rows])
+            rows = rows[~(np.abs(gap) <= -1e-14 * log_tail[rows]) & (x[rows] != at)]
+        x[rows] = np.nan
+        return np.clip(x, self.low, self.high)
+
+    def _landmarks(self) -> Array:
+        own = self._ppf(_SHARES.reshape(-1, *[1] * len(self.batch_shape)))
+        return np.concatenate([own, landmarks(self.base)])
+
+    def _peak(self) -> Array:
+        """The mode, where the density is known to fall away from it; otherwise NaN."""
+        peak = self.base._mode() if self.base._one_peak else np.nan
+        return np.array(np.clip(peak, self.low, self.high))
+
+    def _mode(self) -> Array:
+        result = self._peak()
+        if (other := np.asarray(np.isnan(result))).any():
+            result[other] = Numeric._mode(self[other])
+        return result
+
+    def _hdi(self, mass: float) -> tuple[Array, Array]:
+        limits = np.empty((2, *self.batch_shape))
+        other = np.asarray(np.isnan(self._peak()))
+        uncut = np.asarray((self.log_mass > -1e-14 * (1 - mass)) & ~other)
+        if other.any():
+            limits[:, other] = Numeric._hdi(self[other], mass)
+        if uncut.any():
+            limits[:, uncut] = self.base[uncut]._hdi(mass)
+        if (rest := np.asarray(~other & ~uncut)).any():
+            limits[:, rest] = self[rest]._peaked_hdi(mass)
+        return np.clip(limits[0], self.low, self.high), np.clip(limits[1], self.low, self.high)
+
+    def _peaked_hdi(self, mass: float) -> Array:
+        """The interval lies against a cut, unless it can slide to where its ends are level."""
+        peak, limits = self._peak(), np.stack([self.low, self.high])
+        free = np.ones(len(self), dtype=bool)
+        for end, cut in enumerate((self.low, self.high)):
+            rows = np.flatnonzero(free & (peak != (self.high, self.low)[end]) & np.isfinite(cut))
+            part = self[rows]
+            x = part._quantile(np.asarray(mass), upper=bool(end))
+            held = (peak[rows] == cut[rows]) | (part._log_ratio(x, cut[rows] - x) >= 0)
+            limits[1 - end, rows[held]], free[rows[held]] = x[held], False
+        if free.any():
+            limits[:, free] = self[free]._level_ends(1 - mass)
+        return limits
+
+    def _level_ends(self, spare: float) -> Array:
+        limits = np.empty((2, len(self)))
+
+        def tilt(t: Array, rows: Array) -> Array:
+            part = self[rows]
+            low, high = part._ppf(spare * special.expit(t)), part._isf(spare * special.expit(-t))
+            limits[:, rows] = low, high
+            return np.nan_to_num(
+                part._log_ratio(high, low - high)
+                / np.abs(part._log_ratio(high, (low - high) / 2)).clip(1e-300, 1),
+                nan=np.inf,
+            )
+
+        ends = Bracket.between(np.full(len(self), -700.0), np.full(len(self), 700.0))
+        close_in(tilt, ends, np.zeros(len(self)), np.full(len(self), 0.8))
+        solve(tilt, ends, xtol=1e-11, ftol=1e-11)
+        return limits
+
+    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+        return super()._hdi_region(mass) if np.isnan(self._peak()) else [self._hdi(mass)]
+
+    def _mean(self) -> Array:
+        return moments(self, 1)
+
+    def _var(self) -> Array:
+        return moments(self, 2)

@@ -1,0 +1,1 @@
+"""The named families of distribution, one to a file."""

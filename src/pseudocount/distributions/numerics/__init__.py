@@ -1,0 +1,1 @@
+"""Numerical methods that work on any distribution."""

@@ -1,0 +1,125 @@
+"""Tails and densities at points that lie nearer to 0 or 1 than a float can say."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from pseudocount.distributions.combined.cut_density import CutDensity
+from pseudocount.distributions.combined.mixture import Mixture
+from pseudocount.distributions.combined.truncated import Truncated
+from pseudocount.distributions.families.beta import Beta
+from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.distributions.numerics.ranges import FAR
+from pseudocount.special.beta import _log_tails, beta_logpdf
+from pseudocount.special.logs import Array, log1mexp, log_sum_exp
+
+#: Within this distance of an end of the support, a tail is a pure power of the distance.
+SLIVER = 1e-280
+
+
+def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = True) -> Array:
+    """The log cdf, sf and density at x, stacked, where `gap` is 1 - x to full precision.
+
+    Where x or `gap` is `SLIVER`, the point can be moved exp(depth) times nearer to that end. The
+    density is then divided by exp(depth). Callers silence NumPy's warnings.
+
+    >>> import numpy as np, pseudocount as pc
+    >>> from pseudocount.distributions.numerics.ends import log_values
+    >>> point = np.array([1.0]), np.array([1e-40]), np.zeros(1)
+    >>> print(f"{np.exp(log_values(pc.Beta(1, 0.5), *point)[1, 0]):.3g}")
+    1e-20
+    """
+    belief = _inner(belief)
+    if isinstance(belief, Mixture):
+        return _of_mixture(belief, x, gap, depth, density)
+    if isinstance(belief, Beta):
+        lower, upper = _log_tails(x, belief.alpha, belief.beta, gap)
+        wanted = density or bool(depth.any())
+        height = beta_logpdf(x, belief.alpha, belief.beta, complement=gap) if wanted else -np.inf
+    else:
+        x = np.where((x == 1) & (gap > 0), np.nextafter(1, 0), x)
+        lower, upper = belief._logcdf(x), belief._logsf(x)
+        wanted = kind_of(belief).density and (density or bool(depth.any()))
+        height = belief._logpdf(x) if wanted else -np.inf
+        if _is_cut_beta(belief):
+            lower, upper, height = _near_one(belief, x, gap, (lower, upper, height))
+    if depth.any():
+        at_zero = x < 0.5
+        near = np.where(at_zero, lower, upper)
+        first, last = belief._support()
+        exact = isinstance(belief, Beta) or _is_cut_beta(belief)
+        ends_here = np.where(at_zero, first == 0, exact & (last == 1))
+        moved = ends_here & (depth > 0) & (near > -1e4) & (height > -np.inf)
+        fall = np.where(moved, np.exp(height + math.log(SLIVER) - near) * depth, depth)
+        height, near = height - fall, near - fall
+        lower = np.where(moved, np.where(at_zero, near, log1mexp(near)), lower)
+        upper = np.where(moved, np.where(at_zero, log1mexp(near), near), upper)
+    return np.stack(np.broadcast_arrays(lower, upper, height))
+
+
+def log_value(belief: Any, x: Array, gap: Array, depth: Array, only: int) -> Array:
+    """One row of `log_values`, at no depth, without the cost of the others."""
+    belief = _inner(belief)
+    if isinstance(belief, Beta) and only == 2:
+        return beta_logpdf(x, belief.alpha, belief.beta, complement=gap)
+    if isinstance(belief, Mixture) and only == 2:
+        return _mixed(belief, (x, gap, depth), partial(log_value, only=2))
+    if _is_cut_beta(belief) and only == 2 and (belief.log_mass > -FAR).all():
+        inside = (x >= belief.low) & (x <= belief.high)
+        return np.where(inside, log_value(belief.base, x, gap, depth, 2) - belief.log_mass, -np.inf)
+    if isinstance(belief, Beta | Mixture) or (_is_cut_beta(belief) and (belief.high == 1).any()):
+        return log_values(belief, x, gap, depth, only == 2)[only]
+    return (belief._logcdf, belief._logsf, belief._logpdf)[only](x)
+
+
+def _inner(belief: Any) -> Any:
+    return belief._cut if isinstance(belief, Truncated) else belief
+
+
+def _is_cut_beta(belief: Any) -> bool:
+    return isinstance(belief, CutDensity) and isinstance(belief.base, Beta)
+
+
+def _near_one(cut: Any, x: Array, gap: Array, rough: tuple[Any, ...]) -> tuple[Array, ...]:
+    """The `rough` values of a cut beta that reaches 1, with the digits that only `gap` holds."""
+    near = (cut.high == 1) & (gap > 0) & (gap < 0.01) & (x > cut.low) & (cut.log_mass > -FAR)
+    if not near.any():
+        return rough
+    below, upper, height = log_values(cut.base, x, gap, np.zeros(1)) - cut.log_mass
+    lost = cut.base._logcdf(cut.low) - cut.log_mass - below
+    # Next to the cut the difference of two tails would cancel.
+    lower = np.where(lost < -0.1, below + log1mexp(lost), rough[0])
+    small = upper < -0.1
+    lower, upper = np.where(small, log1mexp(upper), lower), np.where(small, upper, log1mexp(lower))
+    return tuple(np.where(near, *pair) for pair in zip((lower, upper, height), rough, strict=True))
+
+
+def _mixed(mixture: Any, point: tuple[Array, ...], method: Callable[..., Array]) -> Array:
+    total: Any = -np.inf
+    size = math.prod(np.broadcast_shapes(point[0].shape, mixture.batch_shape))
+    for logs, block in mixture._blocks(size):
+        each = method(block, *(v[..., None] for v in point))
+        total = np.logaddexp(total, log_sum_exp(np.where(logs > -np.inf, logs + each, -np.inf)))
+    return total
+
+
+def _of_mixture(mixture: Any, x: Array, gap: Array, depth: Array, density: bool) -> Array:
+    total = _mixed(mixture, (x, gap, depth), partial(log_values, density=density))
+    # The log of a tail near 1 has its digits in the other tail.
+    total[:2] = np.where(total[:2] > total[1::-1], log1mexp(total[1::-1]), total[:2])
+    return total
+
+
+def log_below(belief: Any, x: Array) -> Array:
+    """log P(X < x). Only points step back to the float before x: a density can be steep there."""
+    belief = _inner(belief)
+    if not isinstance(belief, Mixture):
+        return belief._logcdf(np.nextafter(x, -np.inf) if kind_of(belief).atoms else x)
+    total: Any = -np.inf
+    for logs, block, at in belief._terms(x):
+        terms = np.where(logs > -np.inf, logs + log_below(block, at), -np.inf)
+        total = np.logaddexp(total, log_sum_exp(terms))
+    return total

@@ -1,0 +1,1 @@
+"""The distributions in which the numerical engines give their results."""

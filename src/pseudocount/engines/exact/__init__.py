@@ -1,0 +1,1 @@
+"""Posteriors in closed form, or by summing over a finite set."""

@@ -1,0 +1,1 @@
+"""Posteriors by quadrature or by importance sampling."""

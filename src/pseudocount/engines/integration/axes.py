@@ -1,0 +1,187 @@
+"""Each continuous parameter as free coordinates, with its prior's density over them.
+
+The maps do not go through the prior's distribution function, so they reach data that lie any
+distance into its tails. A coordinate is standardised: its prior has about median 0 and spread 1.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from pseudocount.distributions import Beta, Dirichlet, Flat, Uniform
+from pseudocount.distributions.abstract.gamma_power import GammaPower
+from pseudocount.errors import ParameterError
+from pseudocount.special.logs import Array
+from pseudocount.special.stretch import Stretch
+
+#: The normal scores at which a prior's quantiles are kept.
+SCORES = np.array([-7, -5, -3.5, -2.5, -1.7, -1, -0.5, 0, 0.5, 1, 1.7, 2.5, 3.5, 5, 7])
+
+
+def log_density(prior: Any, x: Array) -> Array:
+    """The prior's log density; for an improper one, up to a constant."""
+    if np.all(prior._proper()):
+        return prior._logpdf(x)
+    if isinstance(prior, GammaPower):
+        power = 1 / prior._power
+        return (prior.shape * power - 1) * np.log(x) - prior._rate * np.minimum(x**power, 1e300)
+    if isinstance(prior, Flat):
+        return np.zeros(x.shape)
+    raise ParameterError(f"the improper prior {prior} cannot be integrated; give a proper one")
+
+
+class Axis:
+    """One coordinate. With a `window`, the parameter is an angle and is kept in that range."""
+
+    def __init__(self, prior: Any, window: tuple[float, float] | None = None) -> None:
+        self.prior, self.circular = prior, window is not None
+        low, high = window or map(float, prior._support())
+        self.stretch = Stretch(low, high)
+        self.inside = self.stretch.inside()
+        self.shapes = (1.0, 1.0) if isinstance(prior, Uniform) else None
+        if isinstance(prior, Beta) and window is None:
+            self.shapes = float(prior.alpha), float(prior.beta)
+        marks = self._marks()
+        self.ends = self.stretch.place(np.array(self.inside))
+        self.centre, self.spread = (
+            marks[7],
+            max((marks[9] - marks[5]) / 2, 1e-12) if marks[9] > marks[5] else 1.0,
+        )
+        # Each tail that is exponential in u is drawn in to a normal one.
+        reach = np.abs(marks[[2, -3]] - self.centre) / (self.spread * SCORES[-3])
+        self._bends = np.clip((reach**2 - 1) / SCORES[-3] ** 2, 0, 1).round(3).tolist()
+        #: The prior's quantiles at `SCORES`.
+        self.marks = self.coordinate(marks)
+        #: The coordinates beyond which the parameter's value no longer changes.
+        self.limits = self.coordinate(self.ends)
+        self._offset = 0.0
+        if self.shapes:
+            self._offset = -special.betaln(*self.shapes) if min(self.shapes) > 0 else 0.0
+        else:
+            x = np.clip(self.stretch.value(self.ends[:, None] + [[0, 3], [0, -3]]), *self.inside)
+            u = self.stretch.place(x)
+            slopes = np.diff(self._log_prior_at(x, u)) / np.diff(u)
+            self._slopes = np.nan_to_num(slopes[:, 0], posinf=0, neginf=0)
+
+    def _marks(self) -> Array:
+        if self.circular or isinstance(self.prior, Uniform):
+            return special.log_ndtr(SCORES) - special.log_ndtr(-SCORES)
+        if not np.all(self.prior._proper()):
+            return 3 * SCORES
+        tails = special.ndtr(SCORES[:8])
+        x = np.concatenate([self.prior._ppf(tails), self.prior._isf(tails[-2::-1])])
+        x = np.clip(x, *self.inside)
+        if not any(self.stretch.bounds):
+            # Heavy tails are drawn in. Otherwise the map stays straight, and so do correlations.
+            spread = (x[9] - x[5]) / 2
+            heavy = x[-2] - x[1] > 30 * spread
+            self.stretch = self.stretch._replace(centre=x[7], scale=spread * (2 if heavy else 1e3))
+        return self.stretch.place(x)
+
+    def _log_prior_at(self, x: Array, u: Array) -> Array:
+        if self.circular:
+            low, high = self.prior._support()
+            x = low + (x - low) % (high - low)
+        return log_density(self.prior, x) + self.stretch.log_slope(u)
+
+    def _bend(self, v: Array) -> Array:
+        below, above = self._bends
+        return above * v * v if below == above else np.where(v < 0, below, above) * v * v
+
+    def place(self, v: Array) -> tuple[Array, Array]:
+        """The argument u of `stretch`, and log du/dv."""
+        bend = self._bend(v)
+        root = np.sqrt(1 + bend)
+        return self.centre + self.spread * v * root, np.log(self.spread * (root + bend / root))
+
+    def coordinate(self, u: Array) -> Array:
+        """The inverse of `place`."""
+        w = (u - self.centre) / self.spread
+        bend = self._bend(w)
+        return np.where(np.isinf(w), w, w * np.sqrt(2 / (1 + np.sqrt(1 + 4 * bend))))
+
+    def evaluate(self, v: Array) -> tuple[Array, Array]:
+        """The parameter's values at coordinates v, and the prior's log density over v."""
+        u, log_slope = self.place(v)
+        if self.shapes:  # the commonest priors, in as few passes as can be
+            (a, b), (low, high), size = self.shapes, self.stretch[:2], np.abs(u)
+            odds = np.exp(-size)
+            x = (high - low) * odds / (1 + odds)
+            x = np.minimum(
+                np.maximum(np.where(u < 0, low + x, high - x), self.inside[0]), self.inside[1]
+            )
+            side = a * size if a == b else np.maximum(-a * u, b * u)
+            return x, log_slope + self._offset - side - (a + b) * np.log1p(odds)
+        x = np.minimum(np.maximum(self.stretch.value(u), self.inside[0]), self.inside[1])
+        # Where x has run out of digits, the density goes on as the power law that it had.
+        rounded = self.stretch.place(x)
+        lost = np.where(
+            u < self.ends[0] + 15,
+            self._slopes[0],
+            np.where(u > self.ends[1] - 15, self._slopes[1], 0),
+        )
+        return x, self._log_prior_at(x, rounded) + lost * (u - rounded) + log_slope
+
+    def log_slope(self, v: Array) -> Array:
+        """log dx/dv."""
+        u, log_slope = self.place(v)
+        return self.stretch.log_slope(u) + log_slope
+
+    def inward(self, v: Array, distance: float) -> Array:
+        """Coordinates that are kept some distance in u from the `limits`."""
+        return np.clip(v, *self.coordinate(self.ends + np.array([distance, -distance])))
+
+    # To find a maximum, the line is folded at each bound. A maximum on a bound is then an ordinary
+    # smooth peak, as in MINUIT (James and Roos, 1975).
+
+    def fold(self, v: Array) -> Array:
+        """The folded coordinate."""
+        below, above = self.stretch.bounds
+        u = self.place(v)[0]
+        if self.circular:
+            return 2 * np.pi * special.expit(u)
+        if below and above:
+            return np.arctan(np.exp(u / 2))
+        return np.exp((1 if below else -1) * (u - self.centre) / 2) if below or above else u
+
+    def unfold(self, t: Array) -> Array:
+        """The inverse of `fold`, within `limits`."""
+        below, above = self.stretch.bounds
+        if self.circular:
+            t = special.logit(t / (2 * np.pi) % 1)
+        elif below and above:
+            t = 2 * np.log(np.abs(np.tan(t)))
+        elif below or above:
+            t = self.centre + (2 if below else -2) * np.log(np.abs(t))
+        return self.coordinate(np.minimum(np.maximum(t, self.ends[0]), self.ends[1]))
+
+
+class Sticks:
+    """Shares under a Dirichlet: each takes an independent beta part of what is left."""
+
+    def __init__(self, prior: Dirichlet) -> None:
+        alpha = prior.alpha
+        self.axes = [Axis(Beta(a, alpha[i + 1 :].sum())) for i, a in enumerate(alpha[:-1])]
+
+    def _logs(self, v: Array) -> tuple[Array, Array]:
+        """The logs of what each break takes of its stick, and of the length of each stick."""
+        u = np.array([axis.place(row)[0] for axis, row in zip(self.axes, v, strict=True)])
+        zero = np.zeros((1, v.shape[1]))
+        return np.vstack([special.log_expit(u), zero]), np.vstack(
+            [zero, special.log_expit(-u).cumsum(axis=0)]
+        )
+
+    def evaluate(self, v: Array) -> tuple[Array, Array]:
+        """Shares of shape (m, parts), and the prior's log density over v."""
+        shares = np.maximum(np.exp(np.add(*self._logs(v))), 1e-250).T
+        return shares, np.sum(
+            [axis.evaluate(row)[1] for axis, row in zip(self.axes, v, strict=True)], axis=0
+        )
+
+    def log_slope(self, v: Array) -> Array:
+        """The log determinant of the map from v to all the shares but the last."""
+        own = [axis.log_slope(row) for axis, row in zip(self.axes, v, strict=True)]
+        return np.sum(own, axis=0) + self._logs(v)[1][:-1].sum(axis=0)

@@ -1,0 +1,101 @@
+"""Numerical integration of many groups, in parallel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Mapping
+from functools import cache, partial
+from hashlib import blake2b
+from typing import Any
+
+import numpy as np
+
+from pseudocount.engines.integration.assemble import Result, assemble, solve_one
+from pseudocount.engines.integration.integrate import Effort, Problem
+from pseudocount.engines.integration.target import Likelihood
+from pseudocount.engines.solution import Solution
+from pseudocount.errors import LimitError
+from pseudocount.progress import tracked
+from pseudocount.special.logs import Array
+
+Data = Mapping[str, Array]
+
+#: The numbers that the joint posteriors of all groups may hold.
+_ROOM = 40_000_000
+_MOST_POINTS, _FEWEST_POINTS = 8192, 64
+
+
+def _digest(data: Data) -> int:
+    """A seed from a group's own data, so that its result depends on nothing else."""
+    state = blake2b(digest_size=16)
+    for name, column in sorted(data.items()):
+        plain = column.dtype.kind in "biuf"
+        state.update(
+            name.encode()
+            + (column.astype(float).tobytes() if plain else repr(column.tolist()).encode())
+        )
+    return int.from_bytes(state.digest())
+
+
+@cache
+def _threads() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
+def _solve_some(
+    likelihood: Callable[[Data], Likelihood],
+    problem: Problem,
+    effort: Effort,
+    keep: int,
+    some: list[tuple[int, Data]],
+) -> list[Result | Exception]:
+    found: list[Result | Exception] = []
+    # Threads gain nothing on small matrices, and would make the last digits depend on their number.
+    with _threads().limit(limits=1, user_api="blas"):
+        for seed, data in some:
+            try:
+                found.append(solve_one(problem, likelihood(data), effort, seed, keep))
+            except Exception as error:  # one group's failure must lose no other
+                found.append(error)
+    return found
+
+
+def solve(
+    likelihood: Callable[[Data], Likelihood],
+    groups: Iterable[Data],
+    problem: Problem,
+    effort: Effort,
+    n_jobs: int | None = None,
+    evidence_only: bool = False,
+) -> Solution:
+    """Integrate each group's likelihood. Groups with the same data are solved once."""
+    from joblib import Parallel, delayed, effective_n_jobs
+
+    seeds = []
+    distinct: dict[int, Data] = {}
+    for data in groups:
+        seeds.append(_digest(data))
+        distinct.setdefault(seeds[-1], data)
+    width = 2 + max(len(space.axes) + len(space.held) for space in problem.spaces)
+    keep = 0 if evidence_only else min(_MOST_POINTS, _ROOM // (width * len(seeds)))
+    if keep < _FEWEST_POINTS and not evidence_only:
+        raise LimitError(
+            f"{len(seeds):,} groups pass the limit of {_ROOM // (width * _FEWEST_POINTS):,} for "
+            "integrating this model; fit them in parts, or give a conjugate prior"
+        )
+    tasks, workers = list(distinct.items()), effective_n_jobs(n_jobs)
+    size = int(np.clip(len(tasks) // (25 * workers), 1, 50))
+    batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
+    work = partial(_solve_some, likelihood, problem, effort, keep)
+    running: Iterable[Any] = map(work, batches)
+    if workers > 1 and len(batches) > 1:
+        running = Parallel(n_jobs, return_as="generator", batch_size=1)(map(delayed(work), batches))
+    found = [one for batch in tracked(running, "Integrating", len(batches)) for one in batch]
+    if all(isinstance(one, Exception) for one in found):
+        raise found[0]
+    results = {
+        seed: one if isinstance(one, Result) else Result(trouble=f"failed: {str(one) or repr(one)}")
+        for seed, one in zip(distinct, found, strict=True)
+    }
+    return assemble(problem, [results[seed] for seed in seeds])

@@ -1,0 +1,164 @@
+"""The function to integrate: prior times likelihood over free coordinates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from pseudocount.distributions.base import format_value
+from pseudocount.engines.integration.axes import SCORES, Axis, Sticks
+from pseudocount.errors import ParameterError, PseudocountError
+from pseudocount.special.logs import Array
+
+Function = Callable[[Mapping[str, Array]], Any]
+
+
+@dataclass(frozen=True)
+class Likelihood:
+    """A log likelihood of m values of each parameter, and the most that it takes at once."""
+
+    function: Function
+    block: int = 4096
+    #: A term of the log prior that ties parameters together.
+    coupling: Function | None = None
+
+
+@dataclass(frozen=True)
+class Space:
+    """One choice of every finite value and mixture component, and what is left to integrate."""
+
+    blocks: Mapping[str, Axis | Sticks]
+    held: Mapping[str, Any]
+    log_weight: float
+    axes: list[Axis] = field(default_factory=list)
+    #: The coordinates of each block.
+    rows: dict[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        for name, block in self.blocks.items():
+            start = len(self.axes)
+            self.axes.extend([block] if isinstance(block, Axis) else block.axes)
+            self.rows[name] = start if isinstance(block, Axis) else slice(start, len(self.axes))
+
+    def evaluate(self, v: Array) -> tuple[dict[str, Array], Array]:
+        """The parameters and the log prior at coordinates of shape (dimensions, m)."""
+        values = {k: np.repeat(held, v.shape[1], axis=0) for k, held in self.held.items()}
+        log_prior = np.zeros(v.shape[1])
+        for name, block in self.blocks.items():
+            values[name], term = block.evaluate(v[self.rows[name]])
+            log_prior += term
+        return values, log_prior
+
+    def from_prior(self, points: Array, width: Array | float = 1.2) -> Array:
+        """Coordinates spread some times as widely as the prior, from points in the unit cube."""
+        scores = width * special.ndtri(points)
+        return np.array(
+            [np.interp(z, SCORES, a.marks) for a, z in zip(self.axes, scores, strict=True)]
+        )
+
+    def remote(self, v: Array) -> Any:
+        """Whether a point is beyond all but 1e-12 of a prior."""
+        marks = np.array([axis.marks[[0, -1]] for axis in self.axes]).reshape(-1, 2)
+        return ((v < marks[:, :1]) | (v > marks[:, 1:])).any(axis=0)
+
+
+def describe(values: Mapping[str, Array], at: int) -> str:
+    """One point, for a message."""
+    return ", ".join(f"{name}={format_value(column[at])}" for name, column in values.items())
+
+
+def checked_call(function: Function, values: Mapping[str, Array], count: int) -> Array:
+    """The log likelihood at `count` points, if it has that shape."""
+    result = function({name: column.copy() for name, column in values.items()})
+    found = np.asarray(result)
+    if found.shape != (count,) or found.dtype.kind not in "iuf":
+        got = f"shape {found.shape}" if found.dtype.kind in "iuf" else f"{result!r:.60}"
+        raise ParameterError(
+            f"the log likelihood must return one number for each of the {count} values that it "
+            f"gets, not {got}; the first were {describe(values, 0)}. If it takes one point at a "
+            "time, give vectorized=False"
+        )
+    return found.astype(float)
+
+
+def require_numbers(logs: Array, values: Mapping[str, Array]) -> None:
+    """Minus infinity is a valid log likelihood; NaN and plus infinity are not."""
+    if (bad := ~(logs < np.inf)).any():
+        at = int(np.argmax(bad))
+        raise ParameterError(
+            f"the log likelihood is {logs[at]} at {describe(values, at)}. Return -inf where the "
+            "data are impossible, or give priors that exclude such values".replace(
+                "is nan", "is NaN"
+            )
+        )
+
+
+class Target:
+    """Evaluates a likelihood in blocks, checks it, and counts the evaluations."""
+
+    def __init__(self, likelihood: Likelihood, space: Space) -> None:
+        self.likelihood, self.space = likelihood, space
+        self.dimensions = len(space.axes)
+        self.evaluations = 0
+        #: A point, far outside the priors, where the likelihood failed and was taken as zero.
+        self.failure = ""
+
+    def terms(self, v: Array) -> tuple[dict[str, Array], Array, Array]:
+        """The parameters, the log prior and the log likelihood."""
+        lost = ~(np.abs(v) < 1e150).all(axis=0)
+        v = np.where(lost, 0.0, v) if lost.any() else v
+        values, log_prior = self.space.evaluate(v)
+        log_prior[lost] = -np.inf
+        if self.likelihood.coupling:
+            log_prior = log_prior + self.likelihood.coupling(values)
+        count, size = v.shape[1], self.likelihood.block
+        self.evaluations += count
+        logs = np.empty(count)
+        for start in range(0, count, size):
+            part = slice(start, start + size)
+            logs[part] = self._block({k: x[part] for k, x in values.items()}, v[:, part])
+        return values, np.where(log_prior < np.inf, log_prior, -np.inf), logs
+
+    def _block(self, values: Mapping[str, Array], v: Array) -> Array:
+        # The search strays far outside the priors, where a sound likelihood may overflow.
+        try:
+            logs = checked_call(self.likelihood.function, values, v.shape[1])
+        except (PseudocountError, ArithmeticError, ValueError):
+            near = ~self.space.remote(v)
+            if near.all():
+                raise
+            logs = np.full(len(near), np.nan)
+            for some in filter(np.any, [near] if near.any() else []):
+                logs[some] = self._block({k: x[some] for k, x in values.items()}, v[:, some])
+        if not (logs < np.inf).all():
+            failed = ~(logs < np.inf) & self.space.remote(v)
+            require_numbers(np.where(failed, 0.0, logs), values)
+            self.failure, logs[failed] = describe(values, int(np.argmax(failed))), -np.inf
+        return logs
+
+    def __call__(self, v: Array) -> Array:
+        """The log of prior times likelihood."""
+        _, log_prior, logs = self.terms(v)
+        return log_prior + logs
+
+
+@dataclass(frozen=True)
+class Integral:
+    """The integral over one space, as weighted points."""
+
+    log_value: float
+    error: float
+    #: Shape (dimensions, m).
+    points: Array
+    #: They sum to one.
+    weights: Array
+    #: The highest point of each separate mode, with shape (dimensions, modes).
+    modes: Array
+    #: Why it cannot be trusted, if it cannot.
+    trouble: str = ""
+    #: On a line: the probability below and above each point, and the density there.
+    tails: tuple[Array, Array, Array] | None = None
