@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import integrate, special, stats
 
 import pseudocount as pc
-from pseudocount.models.reasoning.rating import Answers, Rating, check_unit
+from pseudocount.distributions.families.rating import Rating
+from pseudocount.models.reasoning.rating import Answers, check_unit
 
 CASES = [(0.8, 0.3, 1, False), (0.1, 0.05, 100, False), (2.0, 3.0, 100, True), (-1, 0.2, 1, True)]
 

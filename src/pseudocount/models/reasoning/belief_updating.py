@@ -15,9 +15,10 @@ from pseudocount.core.model import Values
 from pseudocount.core.source import Source
 from pseudocount.distributions import Finite, LogNormal, Normal
 from pseudocount.distributions.base import checked
+from pseudocount.distributions.families.rating import EDGE
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, ParameterError
-from pseudocount.models.reasoning.rating import EDGE, UNIT, RatingModel, check_unit
+from pseudocount.models.reasoning.rating import UNIT, RatingModel, check_unit
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table
 
