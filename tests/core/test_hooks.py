@@ -361,7 +361,10 @@ SEEDED = {
         lambda seed: coins().draws(2, seed=seed)["theta"][0],
         [0.3350493, 0.7161751, 0.9825869],
     ),
-    "check": (lambda seed: pc.check(Precision().fit(Y), seed=seed).summary()["predicted"],),
+    "check": (
+        lambda seed: pc.check(pc.models.Mean().fit(Y), seed=seed).summary()["predicted"],
+        [0.7782915, 1.8073833],
+    ),
     "recover": (
         lambda seed: pc.recover(Precision(), participants=3, seed=seed).estimates()["estimate"],
         [0.7393828, 0.8334866, 0.1892182],
