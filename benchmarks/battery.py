@@ -1,8 +1,9 @@
 """The engine on problems with known evidence, over seeds, and simulation-based calibration.
 
 Run `python benchmarks/battery.py [SEEDS] [WORD]`; a word picks the problems that have it in their
-names. The exit status is 1 if fewer than 95% of results are reliable and within three claimed
-errors, if a reliable one is off by more than 0.1, or if the ranks are not uniform.
+names. Each problem is judged alone. It fails if fewer than 95% of its runs are reliable and within
+three stated errors, or if a reliable one is off by more than 0.1. The exit status is 1 if any
+problem fails, even one that is known to, or if the ranks are not uniform.
 """
 
 import sys
@@ -16,32 +17,40 @@ from scipy import special, stats
 import pseudocount as pc
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from battery import PROBLEMS
+from battery import KNOWN_FAILURES, PROBLEMS, ROUNDING
 
-#: The true values are themselves good to about this.
-ROUNDING = 1e-10
+LEAST_GOOD, LARGEST_ERROR = 0.95, 0.1
+
+
+def passes(name, seeds):
+    """Print one problem's line. A built-in model's evaluations are not counted."""
+    run, truth = PROBLEMS[name]()
+    start = time.process_time()
+    fits = [run(seed) for seed in range(seeds)]
+    seconds = (time.process_time() - start) / seeds
+    errors = np.array([abs(fit.log_evidence - truth) for fit in fits])
+    stated = np.array([fit.log_evidence_error for fit in fits])
+    reliable = np.array([fit.reliable for fit in fits])
+    good = np.mean(reliable & (errors <= 3 * stated + ROUNDING))
+    passed = good >= LEAST_GOOD and (errors[reliable] <= LARGEST_ERROR).all()
+    verdict = "passes" if passed else "FAILS"
+    if name in KNOWN_FAILURES:
+        verdict += " (a known failure)"
+    calls = f"{run.evaluations / seeds:,.0f}" if hasattr(run, "evaluations") else ""
+    print(
+        f"{name:34} {good:4.0%}  {reliable.mean():8.0%}  {errors.max():13.1e}  "
+        f"{np.median(stated):7.1e}  {calls:>11}  {seconds:5.2f}  {verdict}"
+    )
+    return passed
 
 
 def known_evidence(seeds, word):
-    good, worst = [], 0.0
-    print(f"{'':28} good  reliable  largest error  claimed  evaluations  CPU s")
-    for name in (name for name in PROBLEMS if word in name):
-        run, truth = PROBLEMS[name]()
-        start = time.process_time()
-        fits = [run(seed) for seed in range(seeds)]
-        seconds = (time.process_time() - start) / seeds
-        errors = np.array([abs(fit.log_evidence - truth) for fit in fits])
-        claimed = np.array([fit.log_evidence_error for fit in fits])
-        reliable = np.array([fit.reliable for fit in fits])
-        good.append(np.mean(reliable & (errors <= 3 * claimed + ROUNDING)))
-        worst = max(worst, errors[reliable].max(initial=0))
-        calls = np.mean([fit._solution.evaluations for fit in fits])
-        print(
-            f"{name:28} {good[-1]:4.0%}  {reliable.mean():8.0%}  {errors.max():13.1e}  "
-            f"{np.median(claimed):7.1e}  {calls:11,.0f}  {seconds:5.2f}"
-        )
-    print(f"{len(good)} problems: {np.mean(good):.1%} good; largest reliable error {worst:.3f}")
-    return np.mean(good) >= 0.95 and worst <= 0.1
+    if not (names := [name for name in PROBLEMS if word in name]):
+        sys.exit(f"No problem has {word!r} in its name.")
+    print(f"{'':34} good  reliable  largest error   stated  evaluations  CPU s")
+    failed = [name for name in names if not passes(name, seeds)]
+    print(f"{len(failed)} of {len(names)} problems fail: {', '.join(failed) or 'none'}")
+    return not failed
 
 
 def calibration(count):

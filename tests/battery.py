@@ -3,7 +3,7 @@
 Each entry of PROBLEMS gives a function from a seed to a fit, and the true log evidence.
 """
 
-from functools import cache
+from functools import cache, wraps
 
 import numpy as np
 from scipy import integrate, special, stats
@@ -12,6 +12,14 @@ import pseudocount as pc
 from pseudocount.models import Categories, Duration, Mean, Proportion, Rate
 
 PROBLEMS = {}
+#: The problems on which the engine is known to fail, and how. They are run like all the others.
+KNOWN_FAILURES = dict.fromkeys(
+    ["curved ridge", "thin curved ridge"],
+    "on a curved ridge some seeds give too low an evidence, by many stated errors, and the fit "
+    "is still marked reliable",
+)
+#: The true values are themselves good to about this.
+ROUNDING = 1e-10
 
 
 def problem(function):
@@ -20,7 +28,18 @@ def problem(function):
 
 
 def plain(log_likelihood, priors):
-    return lambda seed: pc.integrate(log_likelihood, priors, seed=seed)
+    """A function from a seed to a fit, whose `evaluations` counts the points tried in all fits."""
+
+    @wraps(log_likelihood)
+    def counted(**values):
+        fit.evaluations += max(map(len, values.values()))
+        return log_likelihood(**values)
+
+    def fit(seed):
+        return pc.integrate(counted, priors, seed=seed)
+
+    fit.evaluations = 0
+    return fit
 
 
 def forced(model, data, **columns):

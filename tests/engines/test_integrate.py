@@ -1,10 +1,11 @@
 """The numerical engine, through `pc.integrate` and through models."""
 
 import math
+from functools import cache
 
 import numpy as np
 import pytest
-from battery import PROBLEMS, Line, normal
+from battery import KNOWN_FAILURES, PROBLEMS, ROUNDING, Line, normal
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import special, stats
@@ -15,23 +16,54 @@ from pseudocount.models import Categories, Mean, Proportion, Rate
 pytestmark = pytest.mark.filterwarnings("ignore:.*pressed against")
 
 STANDARD = dict.fromkeys("ab", pc.Normal(0, 1))
-SLOW = {"thin curved ridge", "skewed in 12", "funnel in 5"}
+#: The problems that are run on more seeds than one. benchmarks/battery.py gives every one twenty.
+#: A known failure stops at its first bad seed, so those that are known to be bad come first.
+SEEDS = {
+    "skewed in 12": range(3),
+    "funnel in 5": range(3),
+    "thin curved ridge": [4, *range(4), *range(5, 20)],
+    "curved ridge": [19, *range(19)],
+}
 ON_A_LINE = ["proportion", "proportion with poles", "rate", "duration", "narrow", "a cliff"]
 STATISTICS = ["mean", "sd", "median", "eti_low", "eti_high", "hdi_low", "hdi_high"]
 
 
-@pytest.mark.parametrize("name", [name for name in PROBLEMS if name not in SLOW])
-def test_known_evidence(name):
+def known_failure(reason):
+    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
+
+
+@cache
+def solved(name, seed):
     run, truth = PROBLEMS[name]()
-    fit = run(0)
-    assert fit.reliable and fit.log_evidence_error < 0.01
-    assert abs(fit.log_evidence - truth) < 4 * fit.log_evidence_error + 1e-10
+    return run(seed), truth
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        pytest.param(name, marks=known_failure(KNOWN_FAILURES[name]))
+        if name in KNOWN_FAILURES
+        else name
+        for name in PROBLEMS
+    ],
+)
+def test_known_evidence(name):
+    for seed in SEEDS.get(name, [0]):
+        fit, truth = solved(name, seed)
+        assert fit.reliable and fit.log_evidence_error < 0.01, seed
+        assert abs(fit.log_evidence - truth) < 4 * fit.log_evidence_error + ROUNDING, seed
+
+
+@pytest.mark.parametrize("name", KNOWN_FAILURES)
+def test_a_known_failure_gets_no_worse(name):
+    fit, truth = solved(name, SEEDS[name][0])
+    assert fit.log_evidence == approx(truth, abs=0.06)
 
 
 @pytest.mark.parametrize("name", [*ON_A_LINE, "far in the tail", "two modes"])
 def test_one_dimension_has_eight_digits(name):
-    run, truth = PROBLEMS[name]()
-    assert run(0).log_evidence == approx(truth, abs=1e-8, rel=0)
+    fit, truth = solved(name, 0)
+    assert fit.log_evidence == approx(truth, abs=1e-8, rel=0)
 
 
 def test_psychometric_narrow():
@@ -202,8 +234,9 @@ def test_a_far_one_sided_bayes_factor_is_integrated_afresh():
 
 def test_the_same_seed_gives_the_same_numbers():
     run = PROBLEMS["curved ridge"]()[0]
-    assert run(1).summary().equals(run(1).summary())
-    assert run(1).log_evidence != run(2).log_evidence
+    first = run(1)
+    assert first.summary().equals(run(1).summary())
+    assert first.log_evidence != run(2).log_evidence
 
 
 def test_a_smaller_tolerance_is_met():
@@ -397,11 +430,81 @@ def test_the_density_on_a_bound():
     assert belief.pdf([-1e-9, 0, 1e-5]) == approx([0, 0.79788, 0.79788], abs=1e-4)
 
 
-@pytest.mark.parametrize(("a", "b"), [(1, 30), (30, 1), (0.5, 10)])
-def test_a_sampled_density_beside_a_bound(a, b):
-    true, tails = stats.beta(a, b), [1e-6, 1e-4, 3e-3] + [0] * (a >= 1)
-    x = true.ppf(tails) if a < b else true.isf(tails)
-    for seed in range(4):
-        priors = {"p": pc.Beta(a, b), "m": pc.Normal(0, 1)}
-        found = pc.integrate(lambda p, m: -m * m / 2, priors, seed=seed).posterior["p"]
-        assert found.pdf(x) == pytest.approx(true.pdf(x), rel=0.2 if a >= 1 else 0.4)
+#: A prior, a log likelihood, and the posterior that they give on paper.
+SHAPES = {
+    "normal": (pc.Normal(0, 1), lambda p: normal(p, 2), stats.norm(1, 0.5**0.5)),
+    "piled at 0": (pc.Beta(1, 30), np.zeros_like, stats.beta(1, 30)),
+    "piled at 1": (pc.Beta(30, 1), np.zeros_like, stats.beta(30, 1)),
+    "pole at 0": (pc.Beta(0.5, 10), np.zeros_like, stats.beta(0.5, 10)),
+}
+FEW_DRAWS_IN_A_TAIL = known_failure(
+    "with several parameters a marginal rests on a few thousand draws, so a tail of 2.5% can be "
+    "off by an eighth, one of 1 in 1,000 by half, and one of 1 in a million by a factor of ten"
+)
+
+
+@cache
+def sampled(shape):
+    """The marginal on four seeds, beside a second parameter that makes the engine sample."""
+    prior, log_likelihood, _ = SHAPES[shape]
+    priors = {"p": prior, "m": pc.Normal(0, 1)}
+    fits = (
+        pc.integrate(lambda p, m: log_likelihood(p) - m * m / 2, priors, seed=seed)
+        for seed in range(4)
+    )
+    return [fit.posterior["p"] for fit in fits]
+
+
+def tails(found, true, mass):
+    """What `found` gives to the lower and the upper tail that truly have this mass."""
+    return np.array([found.cdf(true.ppf(mass)), found.sf(true.isf(mass))])
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_tail_probabilities_on_a_line(shape):
+    prior, log_likelihood, true = SHAPES[shape]
+    found = pc.integrate(lambda p: log_likelihood(p), {"p": prior}).posterior["p"]
+    for mass in (0.1, 0.025, 1e-3, 1e-4, 1e-6):
+        assert_allclose(tails(found, true, mass), mass, rtol=1e-3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_sampled_tail_probabilities_are_as_good_as_4000_independent_draws(shape):
+    for mass in (0.25, 0.1, 0.025, 0.01, 0.003):
+        errors = [tails(found, SHAPES[shape][2], mass) - mass for found in sampled(shape)]
+        scores = np.array(errors) / np.sqrt(mass * (1 - mass) / 4000)
+        assert np.sqrt(np.mean(scores**2)) < 1 and np.abs(scores).max() < 2, mass
+
+
+@pytest.mark.parametrize(
+    "mass", [0.25, *(pytest.param(m, marks=FEW_DRAWS_IN_A_TAIL) for m in (0.025, 1e-3, 1e-6))]
+)
+def test_sampled_tail_probabilities_are_within_5_percent(mass):
+    found = [tails(one, true, mass) for k, (*_, true) in SHAPES.items() for one in sampled(k)]
+    assert_allclose(found, mass, rtol=0.05)
+
+
+def density_ratios(shape):
+    """The sampled density over the true one, beside the bound where the posterior is piled."""
+    true, masses = SHAPES[shape][2], [1e-6, 1e-4, 3e-3] + [0] * (shape != "pole at 0")
+    x = true.isf(masses) if shape == "piled at 1" else true.ppf(masses)
+    return np.array([found.pdf(x) / true.pdf(x) for found in sampled(shape)])
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        "piled at 0",
+        "piled at 1",
+        pytest.param(
+            "pole at 0",
+            marks=known_failure("a sampled density that rises without limit is off by up to 40%"),
+        ),
+    ],
+)
+def test_a_sampled_density_beside_a_bound(shape):
+    assert_allclose(density_ratios(shape), 1, rtol=0.2)
+
+
+def test_a_sampled_density_at_a_pole_gets_no_worse():
+    assert_allclose(density_ratios("pole at 0"), 1, rtol=0.4)
