@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from model_cases import CASES, ROWS
 from numpy.testing import assert_allclose
+from participants import BUILT_IN, binomial_bounds
 
 import pseudocount as pc
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.models.catalogue import catalogue
 
 NUMBERS = ["n", "ml", "map", "mean", "sd", "median", "eti_low", "eti_high", "hdi_low", "hdi_high"]
 
@@ -40,8 +40,17 @@ def point(values):
     return [values["mu"], values["sigma"] ** 2] if len(values) == 2 else next(iter(values.values()))
 
 
+def observations(case, table):
+    """The stimulus that `response` takes, and the outcomes that its distribution takes."""
+    stimulus = {role: table.get(role, c.default) for role, c in case.model.columns.items()}
+    outcome = table["outcome"]
+    if outcome.dtype.kind == "U":
+        outcome = [case.model.settings["categories"].index(label) for label in outcome]
+    return stimulus, outcome
+
+
 def test_every_model_has_a_case():
-    conjugate = {name for name, model in catalogue().items() if issubclass(model, ConjugateModel)}
+    conjugate = {name for name, model in BUILT_IN.items() if issubclass(model, ConjugateModel)}
     assert {case.model.name for case in CASES.values()} == conjugate
 
 
@@ -57,10 +66,7 @@ def test_bayes_identity_holds_at_any_value(case, table, rng):
 
 def test_likelihood_is_that_of_the_response(case, table, rng):
     values = {k: v[0] for k, v in case.draw(rng, 1).items()}
-    stimulus = {role: table.get(role, c.default) for role, c in case.model.columns.items()}
-    outcome = table["outcome"]
-    if outcome.dtype.kind == "U":
-        outcome = [case.model.settings["categories"].index(label) for label in outcome]
+    stimulus, outcome = observations(case, table)
     each = case.model.response(case.model.priors | values, stimulus).logpdf(outcome)
     assert case.fit(table).log_likelihood(**values) == pytest.approx(each.sum(), abs=1e-9)
 
@@ -96,25 +102,31 @@ def test_rows_equal_counts(name, rng):
 
 
 def test_closed_form_equals_numerical_integration(case, table):
-    fit = case.fit(part(table, slice(6)))
     (name,) = (k for k, p in case.model.priors.items() if isinstance(p, pc.Distribution))
-    model, statistics = fit.model, fit.model._statistics(fit._table)
+    rows = part(table, slice(6))
+    stimulus, outcome = observations(case, rows)
+    event = np.shape(case.model.priors[name].sample(seed=0))
 
     def likelihood(x):
-        values = model._fixed | model._split_point(name, x)
-        return np.exp(model.log_kernel(values, statistics) + model.log_offset(statistics))
+        flat = np.reshape(x, (-1, 1, *event))
+        values = {name: flat}
+        if name == "joint":
+            values = {"mu": flat[..., 0], "sigma": np.sqrt(flat[..., 1])}
+        each = case.model.response(case.model.priors | values, stimulus).logpdf(outcome)
+        return np.exp(each.sum(axis=-1)).reshape(np.shape(x)[: np.ndim(x) - len(event)])
 
     evidence = case.model.priors[name].expect(likelihood)
-    assert np.log(evidence) == pytest.approx(fit.log_evidence, abs=1e-8)
+    assert np.log(evidence) == pytest.approx(case.fit(rows).log_evidence, abs=1e-8)
 
 
 def test_simulated_parameters_are_recovered(case, rng):
     count = 2000
+    fewest, most = binomial_bounds(count, 0.8, risk=0.001)
     truth = case.draw(rng, count)
     fit = case.fit(case.simulate(truth, rng), by="id")
     for name, values in truth.items():
         posterior = fit.posterior[name]
         assert np.corrcoef(posterior.mean().ravel(), values.ravel())[0, 1] > 0.7
         for low, high in (posterior.interval(0.8), posterior.hdi(0.8)):
-            coverage = np.mean((low <= values) & (values <= high))
-            assert coverage == pytest.approx(0.8, abs=4 * np.sqrt(0.8 * 0.2 / count))
+            covered = np.sum((low <= values) & (values <= high), axis=0)
+            assert np.all((fewest <= covered) & (covered <= most)), name
