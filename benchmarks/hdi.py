@@ -4,32 +4,22 @@ Run `python benchmarks/hdi.py`. The exit status is 1 if a ratio misses the targe
 """
 
 import sys
-import time
 
 import numpy as np
+from _common import cpu_seconds, options
 from scipy import special
 
-from pseudocount.distributions.families.beta import Beta
+import pseudocount as pc
 
 SIZE = 100_000
 TARGET = 4.0
 
 
-def cpu_seconds(job):
-    """The least of three runs."""
-    times = []
-    for _ in range(3):
-        start = time.process_time()
-        job()
-        times.append(time.process_time() - start)
-    return min(times)
-
-
-def ratio(low, high):
+def ratio(low, high, runs):
     """Time both on shapes that are log-uniform between two bounds."""
     a, b = np.exp(np.random.default_rng(0).uniform(np.log(low), np.log(high), (2, SIZE)))
-    ours = cpu_seconds(lambda: Beta(a, b).hdi(0.95))
-    peer = cpu_seconds(lambda: [special.betaincinv(a, b, p) for p in (0.025, 0.975)])
+    ours = cpu_seconds(lambda _: pc.Beta(a, b).hdi(0.95), runs)[0]
+    peer = cpu_seconds(lambda _: [special.betaincinv(a, b, p) for p in (0.025, 0.975)], runs)[0]
     print(
         f"shapes {low:g} to {high:g}: hdi {ours:.2f} s, two betaincinv {peer:.2f} s, "
         f"ratio {ours / peer:.2f} (target {TARGET:g})"
@@ -38,5 +28,6 @@ def ratio(low, high):
 
 
 if __name__ == "__main__":
-    ratios = [ratio(*bounds) for bounds in ((1, 100), (10, 1e4), (1, 1e9))]
+    runs = options(__doc__, runs=5).runs
+    ratios = [ratio(*bounds, runs) for bounds in ((1, 100), (10, 1e4), (1, 1e9))]
     sys.exit(max(ratios) > TARGET)

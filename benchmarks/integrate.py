@@ -1,13 +1,14 @@
 """A psychometric function with four free parameters, against dynesty at its defaults.
 
 Run `python benchmarks/integrate.py`. The data are simulated: 8 levels of 40 trials. The true values
-come from a Gauss-Legendre grid. The exit status is 1 if a target is missed.
+come from a Gauss-Legendre grid. Both sides get the same likelihood, and give the log evidence and
+the posterior means. The exit status is 1 if a target is missed.
 """
 
 import sys
 
 import numpy as np
-from _common import cpu_seconds, nested_sampling
+from _common import cpu_seconds, nested_sampling, options
 from scipy import special
 
 import pseudocount as pc
@@ -65,9 +66,10 @@ def grid():
 
 
 if __name__ == "__main__":
+    runs = options(__doc__, runs=7).runs
     truth, means, sds = grid()
     measured = []
-    for name, job, runs in (("pseudocount", ours, 21), ("dynesty", peer, 3)):
+    for name, job in (("pseudocount", ours), ("dynesty", peer)):
         seconds, results = cpu_seconds(job, runs)
         error = max(abs(evidence - truth) for evidence, _ in results)
         shift = max(np.abs((found - means) / sds).max() for _, found in results)

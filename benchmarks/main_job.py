@@ -1,6 +1,6 @@
 """The main job, CSV to full summary, beside two hand-written scripts. Each is a whole process.
 
-python benchmarks/main_job.py [--rows 10000000] [--groups 100000] [--repeats 3] [--no-peers]
+python benchmarks/main_job.py [--rows 10000000] [--groups 100000] [--repeats 7] [--no-peers]
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 # The data are made in a child, since a child's peak memory starts from its parent's.
 GENERATE = """
@@ -95,7 +96,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--groups", type=int, default=100_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest run is shown")
+    parser.add_argument("--repeats", type=int, default=7, help="the median is shown")
     parser.add_argument("--no-peers", action="store_true", help="run pseudocount alone")
     arguments = parser.parse_args()
     python = sys.executable
@@ -114,9 +115,9 @@ def main() -> None:
 
     print(f"{arguments.rows:,} rows in {arguments.groups:,} groups, {os.cpu_count()} CPUs")
     print(f"{'':22}{'wall s':>8}{'CPU s':>8}{'peak MB':>9}{'pseudocount / this':>20}")
-    our_wall = min(results[0] for results in rounds)[0]
+    our_wall = median(results[0][0] for results in rounds)
     for name, runs in zip(jobs, zip(*rounds, strict=True), strict=True):
-        wall, cpu, _ = min(runs)
+        wall, cpu, _ = map(median, zip(*runs, strict=True))
         peak = max(run[2] for run in runs)
         print(f"{name:22}{wall:8.2f}{cpu:8.2f}{peak:9.0f}{our_wall / wall:20.2f}")
 

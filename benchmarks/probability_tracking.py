@@ -1,22 +1,21 @@
 """ProbabilityTracking for one simulated person with 10,000 trials, against dynesty.
 
-Run `python benchmarks/probability_tracking.py`. dynesty runs at its defaults, and its likelihood is
-vectorised across blocks, or is a compiled filter. For the change-point observer it runs on a
-series of 1,000 trials, and its time is scaled: that run's calls times the measured cost of a call
-on all 10,000. A longer series needs more calls, so this favours dynesty. The exit status is 1 if a
-target is missed.
+Run `python benchmarks/probability_tracking.py`. Both sides make whole runs on the same trials.
+dynesty runs at its defaults, on the quicker of our engine's likelihood and one written out here,
+which is vectorised across blocks or is a compiled filter. The exit status is 1 if a target is
+missed.
 """
 
 import resource
 import sys
 
 import numpy as np
-from _common import cpu_seconds, nested_sampling
+from _common import at_one_point, cpu_seconds, nested_sampling, options, quickest
 from scipy import signal, special
 
 from pseudocount.models import ProbabilityTracking
 
-TARGET, MEGABYTES, BLOCKS, LENGTH = 20, 500, 10, 1000
+TARGET, MEGABYTES, BLOCKS = 20, 500, 10
 TRUTH = {
     "counting": {"pseudocount": 3},
     "forgetting": {"forgetting": 0.05},
@@ -58,60 +57,61 @@ def likelihood_of(observer, data):
     constant = inside.sum() * np.log(2 * np.pi) / 2
 
     def log_likelihood(x):
-        log_likelihood.calls += 1
         z = (y - means(observer, x[0], draws)) / x[1]
         ends = special.log_ndtr(z[low]).sum() + special.log_ndtr(-z[high]).sum()
         z = z[inside]
         return ends - z @ z / 2 - len(z) * np.log(x[1]) - constant
 
-    log_likelihood.calls = 0
     return log_likelihood
 
 
-def peer(observer, log_likelihood):
+def peer(observer, log_likelihood, runs):
     def from_unit_cube(u):
         z = special.ndtri(u)
         first = np.exp(1.5 * z[0]) if observer == "counting" else 1 - (1 - u[0]) ** (1 / 3)
         return np.array([first, 0.1 * np.exp(0.75 * z[1])])
 
-    seconds, found = cpu_seconds(lambda _: nested_sampling(log_likelihood, from_unit_cube, 2), 1)
+    seconds, found = cpu_seconds(
+        lambda seed: nested_sampling(log_likelihood, from_unit_cube, 2, seed), runs
+    )
     return seconds, found[0][0]
 
 
-def ours(observer, data, runs=3):
+def ours(observer, data, runs):
     def job(seed):
         fit = ProbabilityTracking(rule=observer).fit(data, block="block", seed=seed)
         fit.summary()
-        return fit.log_evidence
+        return fit
 
-    seconds, found = cpu_seconds(job, runs)
-    return seconds, found[0]
+    seconds, fits = cpu_seconds(job, runs)
+    return seconds, fits[0]
 
 
 if __name__ == "__main__":
-    for blocks, length in [(10, 100), (10, 1000), (1, 10_000)]:
-        seconds, _ = ours("change-point", simulated("change-point", blocks, length), 1)
-        print(f"change-point, {blocks} x {length:,} trials: {seconds:.2f} s")
-    people = {observer: simulated(observer, BLOCKS, LENGTH) for observer in TRUTH}
-    own = {observer: ours(observer, data) for observer, data in people.items()}
+    given = options(__doc__, runs=3, trials=10_000)
+    runs, length = given.runs, given.trials // BLOCKS
+    for blocks, each in [(BLOCKS, length // 10), (BLOCKS, length), (1, given.trials)]:
+        seconds, _ = ours("change-point", simulated("change-point", blocks, each), runs)
+        print(f"change-point, {blocks} x {each:,} trials: {seconds:.2f} s")
+    people = {observer: simulated(observer, BLOCKS, length) for observer in TRUTH}
+    own = {observer: ours(observer, data, runs) for observer, data in people.items()}
     scale = 1e6 if sys.platform == "darwin" else 1e3
     memory = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / scale
     print(f"peak memory of the process: {memory:.0f} MB (target {MEGABYTES})")
 
     ratios = []
     for observer, data in people.items():
-        (seconds, evidence), whole = own[observer], likelihood_of(observer, data)
-        if observer == "change-point":
-            short = simulated(observer, BLOCKS, LENGTH // 10)
-            part = likelihood_of(observer, short)
-            theirs, evidence = peer(observer, part)[1], ours(observer, short, 1)[1]
-            each = cpu_seconds(lambda _, whole=whole: whole([0.005, 0.1]), 51)[0]
-            taken, how = part.calls * each, f" (scaled: {part.calls:,} calls of {each:.4f} s)"
-        else:
-            (taken, theirs), how = peer(observer, whole), ""
+        seconds, fit = own[observer]
+        likelihoods = {
+            "the written-out": likelihood_of(observer, data),
+            "the engine's": at_one_point(fit, [*TRUTH[observer], "noise"]),
+        }
+        chosen = quickest(likelihoods, np.array([*TRUTH[observer].values(), 0.1]))
+        taken, theirs = peer(observer, likelihoods[chosen], runs)
         ratios.append(taken / seconds)
         print(
-            f"{observer}: {seconds:.2f} s; dynesty {taken:.1f} s{how}; {ratios[-1]:.0f} times "
-            f"faster (target {TARGET}); log evidence {evidence:.2f} and {theirs:.2f}"
+            f"{observer}: {seconds:.2f} s; dynesty {taken:.1f} s on {chosen} likelihood; "
+            f"{ratios[-1]:.0f} times faster (target {TARGET}); "
+            f"log evidence {fit.log_evidence:.2f} and {theirs:.2f}"
         )
     sys.exit(not (min(ratios) >= TARGET and memory < MEGABYTES))

@@ -11,7 +11,7 @@ import warnings
 
 import numpy as np
 import psignifit
-from _common import cpu_seconds
+from _common import cpu_seconds, options
 from scipy import stats
 
 import pseudocount as pc
@@ -46,12 +46,14 @@ def peer(data, task, fixed):
     )
 
 
-def against_peer(task, guess, prior):
+def against_peer(task, guess, prior, runs):
     data = Psychometric(**TRUTH, guess=guess).simulate(level=LEVELS, trials=TRIALS)
     model = Psychometric(**PRIORS | {"guess": prior})
-    seconds, (found, *_) = cpu_seconds(lambda run: ours(model, data, trials="trials", seed=run), 11)
-    other, (result, *_) = cpu_seconds(lambda run: peer(data, task, {"eta": 0}))
-    default = cpu_seconds(lambda run: peer(data, task, None), 1)[0]
+    seconds, (found, *_) = cpu_seconds(
+        lambda run: ours(model, data, trials="trials", seed=run), runs
+    )
+    other, (result, *_) = cpu_seconds(lambda run: peer(data, task, {"eta": 0}), runs)
+    default = cpu_seconds(lambda run: peer(data, task, None), runs)[0]
     low, high = result.confidence_intervals["threshold"]["0.95"]
     best = result.parameter_estimate["threshold"]
     print(f"{task}: {other / seconds:.1f} times faster (target {TARGET})")
@@ -62,10 +64,10 @@ def against_peer(task, guess, prior):
     return other / seconds >= TARGET and abs(best - found[0]) < 0.01 * (high - low)
 
 
-def with_more_trials():
+def with_more_trials(runs):
     def seconds(repeat):
         rows = Psychometric(**TRUTH, guess=0.05).simulate(level=LEVELS, repeat=repeat)
-        return cpu_seconds(lambda run: ours(Psychometric(**PRIORS), rows, seed=run), 11)[0]
+        return cpu_seconds(lambda run: ours(Psychometric(**PRIORS), rows, seed=run), runs)[0]
 
     repeats = TRIALS * 10 ** np.arange(4)
     times = np.array([seconds(int(repeat)) for repeat in repeats])
@@ -78,9 +80,10 @@ def with_more_trials():
 
 if __name__ == "__main__":
     warnings.filterwarnings("ignore", module="psignifit")
+    runs = options(__doc__, runs=5).runs
     met = [
-        against_peer("yes/no", 0.05, PRIORS["guess"]),
-        against_peer("2AFC", 0.5, 0.5),
-        with_more_trials(),
+        against_peer("yes/no", 0.05, PRIORS["guess"], runs),
+        against_peer("2AFC", 0.5, 0.5, runs),
+        with_more_trials(runs),
     ]
     sys.exit(not all(met))

@@ -1,16 +1,17 @@
 """The four reasoning models, for one simulated person each on its example design, against dynesty.
 
-Run `python benchmarks/reasoning.py`. dynesty runs at its defaults on the model's own prepared
-likelihood and priors. Our time includes reading the data and the summary. The exit status is 1 if a
-target is missed, or if the two log evidences are further apart than dynesty's error can explain.
+Run `python benchmarks/reasoning.py`. dynesty runs at its defaults, on the model's priors and on the
+likelihood that our engine uses. Our time includes reading the data and the summary. The exit status
+is 1 if a target is missed, or if the log evidences are further apart than dynesty's error explains.
 """
 
 import sys
 
 import numpy as np
-from _common import cpu_seconds, nested_sampling
+from _common import at_one_point, cpu_seconds, nested_sampling, options
 from scipy import special
 
+import pseudocount as pc
 from pseudocount.models import BeliefUpdating, CausalLearning, ConceptLearning, InversePlanning
 
 TARGET, MOST_APART = 20, 1
@@ -37,7 +38,7 @@ def quantile_function(prior):
     }[kind]
 
 
-def meets_target(person, columns):
+def meets_target(person, columns, runs):
     model, data = type(person)(), person.simulate()
 
     def ours(seed):
@@ -45,17 +46,16 @@ def meets_target(person, columns):
         fit.summary()
         return fit
 
-    seconds, (fit, *_) = cpu_seconds(ours, 5)
-    priors = fit.model._free
-    likelihood = fit.model._likelihood(next(fit.model._each_group(fit._table))).function
+    seconds, (fit, *_) = cpu_seconds(ours, runs)
+    priors = {k: p for k, p in fit.model.priors.items() if isinstance(p, pc.Distribution)}
+    likelihood = at_one_point(fit, priors)
     quantiles = [quantile_function(prior) for prior in priors.values()]
-    peer, ((evidence, _),) = cpu_seconds(
-        lambda _: nested_sampling(
-            lambda x: likelihood(dict(zip(priors, x[:, None], strict=True)))[0],
-            lambda cube: np.array([q(u) for q, u in zip(quantiles, cube, strict=True)]),
-            len(priors),
-        ),
-        1,
+
+    def from_unit_cube(cube):
+        return np.array([q(u) for q, u in zip(quantiles, cube, strict=True)])
+
+    peer, ((evidence, _), *_) = cpu_seconds(
+        lambda seed: nested_sampling(likelihood, from_unit_cube, len(priors), seed), runs
     )
     print(
         f"{model.name}: {seconds:.3f} s; dynesty {peer:.1f} s; {peer / seconds:.0f} times faster "
@@ -65,5 +65,6 @@ def meets_target(person, columns):
 
 
 if __name__ == "__main__":
-    met = [meets_target(*person) for person in PEOPLE]
+    runs = options(__doc__, runs=3).runs
+    met = [meets_target(*person, runs) for person in PEOPLE]
     sys.exit(not all(met))

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from statistics import median
 
 from main_job import GENERATE
 
@@ -46,7 +47,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rows", type=int, default=10_000_000)
     parser.add_argument("--groups", type=int, default=100_000)
-    parser.add_argument("--repeats", type=int, default=3, help="the fastest of each is shown")
+    parser.add_argument("--repeats", type=int, default=3, help="the median of each is shown")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         data, page = Path(folder, "trials.csv"), Path(folder, "report.html")
@@ -56,7 +57,9 @@ def main():
     if f"{given.rows:,} observations" not in text or "<img" not in text:
         raise SystemExit("The page lacks some of the data, or its plot.")
 
-    fit, report = (min(run[name] for run in runs) for name in ("fit", "report"))
+    fit, report = (
+        [median(run[name][clock] for run in runs) for clock in (0, 1)] for name in ("fit", "report")
+    )
     print(f"{given.rows:,} rows in {given.groups:,} groups, {os.cpu_count()} CPUs")
     print(f"{'':14}{'wall s':>8}{'CPU s':>8}")
     ratio = [a / b for a, b in zip(report, fit, strict=True)]
