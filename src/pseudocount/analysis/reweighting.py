@@ -20,7 +20,7 @@ from pseudocount.core.data import take_rows
 from pseudocount.core.model import Model, Values, weighted
 from pseudocount.distributions.combined.observed import log_observed
 from pseudocount.engines.integration.assemble import Result, assemble, solve_one
-from pseudocount.engines.integration.integrate import Problem
+from pseudocount.engines.integration.integrate import PriorSpace
 from pseudocount.engines.integration.marginals import from_points, thinned
 from pseudocount.engines.integration.optimum import Optimum
 from pseudocount.engines.integration.target import Likelihood
@@ -55,7 +55,7 @@ class EachStep:
 
     def _solve(self, table: Table, evidence_only: bool = False) -> Solution:
         model = self._model
-        problem = Problem(model._free, numerical._windows(model, model._free))
+        problem = PriorSpace(model._free, numerical._windows(model, model._free))
         derives = type(model).derived is not Model.derived and not evidence_only
         keep = int(np.clip(10_000_000 // len(table.index), 256, _POINTS)) if derives else 16
         starts = [*np.flatnonzero(table.groups.columns[-1] == 1), len(table.index)]
@@ -77,7 +77,7 @@ class _Walk:
     """One group's rows. A step is a number of rows."""
 
     model: Model
-    problem: Problem
+    problem: PriorSpace
     rows: Table
     keep: int
     evidence_only: bool

@@ -14,8 +14,8 @@ from pseudocount.core.binding import Prepared
 from pseudocount.distributions import Finite
 from pseudocount.engines.exact import enumerate as enumeration
 from pseudocount.engines.integration import groups
-from pseudocount.engines.integration.assemble import pressed
-from pseudocount.engines.integration.integrate import Effort, Problem
+from pseudocount.engines.integration.assemble import groups_piled_at_prior_bounds
+from pseudocount.engines.integration.integrate import Effort, PriorSpace
 from pseudocount.engines.integration.target import Likelihood, checked_call, require_numbers
 from pseudocount.engines.solution import Solution, add_note
 from pseudocount.errors import ParameterError
@@ -101,7 +101,7 @@ def solve(model: Model, table: Table, evidence_only: bool) -> Solution:
             lambda v: model._log_kernel(v, table), priors, len(table.groups)
         )
     else:
-        problem = Problem(priors, _windows(model, priors))
+        problem = PriorSpace(priors, _windows(model, priors))
         solution = groups.solve(
             model._likelihood,
             model._each_group(table),
@@ -125,12 +125,14 @@ def _with_own_cautions(model: Model, table: Table, solution: Solution) -> Soluti
     return solution
 
 
-def _with_cautions(model: Model, problem: Problem, solution: Solution) -> Solution:
+def _with_cautions(model: Model, problem: PriorSpace, solution: Solution) -> Solution:
     notes, cautions = solution.notes, np.zeros(len(solution.notes), dtype=bool)
     for name, posterior in solution.marginals.items():
         natural = model.parameters[name].low, model.parameters[name].high
         bounds = (
-            {} if name in problem.windows else pressed(problem.priors[name], posterior, natural)
+            {}
+            if name in problem.windows
+            else groups_piled_at_prior_bounds(problem.priors[name], posterior, natural)
         )
         for bound, where in bounds.items():
             text = f"{name} is pressed against its prior's bound at {bound:.4g}; if it can lie "

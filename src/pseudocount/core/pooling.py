@@ -308,8 +308,6 @@ class PooledFit(Fit):
 
 def _hyperpriors(model: Any, bound: Model, family: Population) -> dict[str, Any]:
     priors = {**model._given, **bound._fixed, **model._pooling["priors"]}
-    if isinstance(family, Normals):
-        family.known_sigma = float(bound._fixed.get("sigma", 0))
     return {k: priors[k] if k in priors else family.default(k) for k in family.ranges}
 
 
@@ -322,7 +320,7 @@ def pooled(
         raise DataError("pooling needs two or more groups with data; name them with `by` (--by)")
     bound, empirical = copy.copy(model._bind(table)), model._pooling["empirical"]
     with np.errstate(all="ignore"):
-        family = model._population(s)
+        family = model._population(s, bound._fixed)
         priors = _hyperpriors(model, bound, family)
         axes = {k: Axis(p) for k, p in priors.items() if isinstance(p, Distribution)}
         fixed = {k: p for k, p in priors.items() if k not in axes}
@@ -339,7 +337,7 @@ def pooled(
             grid = engine.most_likely(posterior, family)
         else:
             grid = integrate(posterior, family.start(), tolerance)
-        if not np.isfinite(grid.error) or "fall away" in grid.trouble:
+        if not np.isfinite(grid.error) or not grid.proper:
             raise UndefinedError(
                 "these data leave the population with no proper posterior; give it proper priors"
             )

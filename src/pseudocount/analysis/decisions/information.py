@@ -180,7 +180,7 @@ class _Conjugate(_Belief):
             ),
             centre=self.model._centre,
         )
-        return conjugate._update(family, self.joint[rows])
+        return conjugate.update_proper(family, self.joint[rows])
 
     def expected(self, posterior: Any, rows: Array) -> Array:
         if self.name is not None:

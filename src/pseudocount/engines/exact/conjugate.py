@@ -55,7 +55,7 @@ def leaves(prior: Distribution) -> Iterator[Distribution]:
 def update(family: Family, prior: Distribution) -> Updated:
     """The posterior and the evidence, which is NaN under an improper prior."""
     if prior.proper:
-        posterior, log_evidence = _update(family, prior)
+        posterior, log_evidence = update_proper(family, prior)
         return Updated(posterior, log_evidence, log_evidence > -np.inf)
     posterior = family.update(prior).broadcast_to((family.groups,))
     defined = np.asarray(posterior.proper)
@@ -63,17 +63,18 @@ def update(family: Family, prior: Distribution) -> Updated:
     return Updated(posterior[placeholder], np.full(family.groups, np.nan), defined)
 
 
-def _update(family: Family, prior: Distribution) -> tuple[Any, Array]:
+def update_proper(family: Family, prior: Distribution) -> tuple[Distribution, Array]:
+    """The posterior and the log evidence, for a prior that is known to be proper."""
     if isinstance(prior, Finite):
         likelihoods = family.log_likelihood(prior._label_array()[:, None]).T
         log_weights, log_evidence = reweigh(prior.log_weights, likelihoods)
         return Finite(prior.labels, log_weights=log_weights), log_evidence
     if isinstance(prior, Mixture):
-        parts, evidences = zip(*(_update(family, c) for c in prior.components), strict=True)
+        parts, evidences = zip(*(update_proper(family, c) for c in prior.components), strict=True)
         log_weights, log_evidence = reweigh(prior.log_weights, np.stack(evidences, axis=-1))
         return Mixture(parts, log_weights=log_weights), log_evidence
     if isinstance(prior, Truncated):
-        whole, log_evidence = _update(family, prior.base)
+        whole, log_evidence = update_proper(family, prior.base)
         cut = Truncated(whole, prior.low, prior.high)
         return cut, log_evidence + (cut.log_mass - prior.log_mass)
     posterior = family.update(prior).broadcast_to((family.groups,))

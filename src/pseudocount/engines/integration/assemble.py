@@ -16,7 +16,7 @@ from pseudocount.distributions.posteriors.tabulated_shares import TabulatedShare
 from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.engines.integration import marginals
 from pseudocount.engines.integration.axes import Axis
-from pseudocount.engines.integration.integrate import Effort, Part, Problem, integrate, shares_of
+from pseudocount.engines.integration.integrate import Effort, Part, PriorSpace, integrate, shares_of
 from pseudocount.engines.integration.optimum import TIE, Optimum, optima
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Points, Solution
@@ -47,7 +47,7 @@ class Result:
 
 
 def solve_one(
-    problem: Problem, likelihood: Likelihood, effort: Effort, seed: int, keep: int
+    problem: PriorSpace, likelihood: Likelihood, effort: Effort, seed: int, keep: int
 ) -> Result:
     """One group's result, with at most `keep` points. With none, only the evidence is found."""
     rng = np.random.default_rng([effort.seed, seed])
@@ -74,7 +74,7 @@ def solve_one(
     return result
 
 
-def _describe(result: Result, problem: Problem, parts: list[Part], keep: int) -> None:
+def _describe(result: Result, problem: PriorSpace, parts: list[Part], keep: int) -> None:
     logs = np.array([part.log_mass for part in parts]) - result.log_evidence
     for name in problem.priors:
         atoms = result.atoms[name] = {}
@@ -122,7 +122,7 @@ def _tables(part: Part, name: str, keep: int) -> list[Tabulated]:
     ]
 
 
-def _cut_short(problem: Problem, result: Result) -> str:
+def _cut_short(problem: PriorSpace, result: Result) -> str:
     """Whether a prior over whole numbers was listed too short a way for these data."""
     for name, prior in problem.priors.items():
         if not isinstance(prior, Finite) and kind_of(prior).whole:
@@ -137,7 +137,7 @@ def _cut_short(problem: Problem, result: Result) -> str:
 
 
 def _optima(
-    problem: Problem, parts: list[Part], rng: np.random.Generator
+    problem: PriorSpace, parts: list[Part], rng: np.random.Generator
 ) -> tuple[Optimum, Optimum]:
     mixtures = {
         k: p
@@ -180,7 +180,7 @@ def _stack(each: Sequence[Any], like: Array | None = None) -> Array:
     return np.array(each, dtype=float)
 
 
-def _marginal(name: str, problem: Problem, results: Sequence[Result], joint: Points) -> Any:
+def _marginal(name: str, problem: PriorSpace, results: Sequence[Result], joint: Points) -> Any:
     keys = dict.fromkeys(space.held.get(name, [None])[0] for space in problem.spaces)
     prior = problem.priors[name]
     labels = list(prior.labels) if isinstance(prior, Finite) else [k for k in keys if k is not None]
@@ -199,7 +199,7 @@ def _marginal(name: str, problem: Problem, results: Sequence[Result], joint: Poi
     return Mixture([*labels, flat], log_weights=logs) if labels else flat
 
 
-def assemble(problem: Problem, results: Sequence[Result]) -> Solution:
+def assemble(problem: PriorSpace, results: Sequence[Result]) -> Solution:
     """The Solution for all groups. One with no posterior borrows another's as its placeholder."""
     defined = np.array([np.isfinite(result.log_evidence) for result in results])
     notes = np.array([result.trouble for result in results], dtype=object)
@@ -242,7 +242,9 @@ def assemble(problem: Problem, results: Sequence[Result]) -> Solution:
     )
 
 
-def pressed(prior: Any, posterior: Any, natural: tuple[float, float]) -> Mapping[float, Array]:
+def groups_piled_at_prior_bounds(
+    prior: Any, posterior: Any, natural: tuple[float, float]
+) -> Mapping[float, Array]:
     """For each bound that only the prior sets, the groups whose posterior piles up against it."""
     parts = prior.components if isinstance(prior, Mixture) else [prior]
     if not any(

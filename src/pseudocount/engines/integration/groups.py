@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from pseudocount.engines.integration.assemble import Result, assemble, solve_one
-from pseudocount.engines.integration.integrate import Effort, Problem
+from pseudocount.engines.integration.integrate import Effort, PriorSpace
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Solution
 from pseudocount.errors import LimitError
@@ -45,7 +45,7 @@ def _threads() -> Any:
 
 def _solve_some(
     likelihood: Callable[[Data], Likelihood],
-    problem: Problem,
+    problem: PriorSpace,
     effort: Effort,
     keep: int,
     some: list[tuple[int, Data]],
@@ -64,7 +64,7 @@ def _solve_some(
 def solve(
     likelihood: Callable[[Data], Likelihood],
     groups: Iterable[Data],
-    problem: Problem,
+    problem: PriorSpace,
     effort: Effort,
     n_jobs: int | None = None,
     evidence_only: bool = False,

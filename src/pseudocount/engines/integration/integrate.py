@@ -71,7 +71,7 @@ def _choices(prior: Any, log_weight: float = 0.0) -> Iterator[tuple[float, Any]]
 
 
 @dataclass(frozen=True)
-class Problem:
+class PriorSpace:
     """The priors, and what else is the same for every group."""
 
     priors: Mapping[str, Any]
@@ -124,7 +124,7 @@ class Part(NamedTuple):
 
 
 def _parts(
-    problem: Problem, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
+    problem: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
 ) -> list[Part]:
     parts = []
     for space in problem.spaces:
@@ -165,7 +165,7 @@ def _doubt(target: Target, integral: Integral, effort: Effort) -> str:
     return ""
 
 
-def _centred(problem: Problem, parts: list[Part]) -> Problem:
+def _centred(problem: PriorSpace, parts: list[Part]) -> PriorSpace:
     """The problem with each circle cut opposite the posterior's circular mean."""
     shares, windows = shares_of(parts), {}
     for name, (low, high) in problem.windows.items():
@@ -175,7 +175,7 @@ def _centred(problem: Problem, parts: list[Part]) -> Problem:
         windows[name] = (
             (centre - np.pi / turn, centre + np.pi / turn) if abs(pull) > 0.05 else (low, high)
         )
-    return Problem(problem.priors, windows)
+    return PriorSpace(problem.priors, windows)
 
 
 def shares_of(parts: list[Part]) -> Array:
@@ -185,7 +185,7 @@ def shares_of(parts: list[Part]) -> Array:
 
 
 def integrate(
-    problem: Problem, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
+    problem: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
 ) -> list[Part]:
     """The integral over each space in which the data are possible."""
     if problem.windows and (

@@ -104,6 +104,8 @@ class Grid:
     log_value: float
     error: float
     trouble: str = ""
+    #: False where the posterior does not fall away towards the edges of the grid.
+    proper: bool = True
 
     def values(self) -> dict[str, Array]:
         """The hyperparameters at each node."""
@@ -228,4 +230,6 @@ def integrate(posterior: Posterior, start: Mapping[str, float], tolerance: float
     elif not error <= tolerance:
         trouble = "the integral over the population did not converge; give it smoother priors"
     log_value = logs.max() + np.log(total)
-    return Grid(posterior, steps, frames, logs - log_value, log_value, error, trouble)
+    return Grid(
+        posterior, steps, frames, logs - log_value, log_value, error, trouble, not open_ended
+    )

@@ -5,6 +5,7 @@ one value for each group, and a group with no data has zeros.
 """
 
 from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, ClassVar
 
 import numpy as np
@@ -45,6 +46,10 @@ def _rising(k: Array) -> Callable[[Array], Array]:
 class Population:
     """A family of priors for one parameter, and the groups' data."""
 
+    #: The family's name, as a report gives it.
+    name: ClassVar[str]
+    #: The hyperparameters whose default priors are set from the data.
+    scaled_to_data: ClassVar[tuple[str, ...]] = ()
     #: Each hyperparameter's range. The first sets the spread, and the last is the mean.
     ranges: ClassVar[Mapping[str, tuple[float, float]]]
     #: The value of the first at which all groups are as good as equal.
@@ -54,7 +59,8 @@ class Population:
     #: About the largest term of the log likelihood, which sets its rounding error.
     size: float = 0.0
 
-    def __init__(self, data: Values) -> None:
+    def __init__(self, data: Values, fixed: Mapping[str, float]) -> None:
+        """`fixed` holds the values of the model's fixed parameters."""
         self.data = data
 
     def start(self) -> dict[str, float]:
@@ -89,11 +95,12 @@ class Population:
 class Betas(Population):
     """theta ~ Beta(mean * concentration, (1 - mean) * concentration), with binomial data."""
 
+    name = "beta"
     ranges = {"concentration": (0, np.inf), "mean": (0, 1)}
     reads = ("n", "successes")
 
-    def __init__(self, data: Values) -> None:
-        super().__init__(data)
+    def __init__(self, data: Values, fixed: Mapping[str, float]) -> None:
+        super().__init__(data, fixed)
         n, k = data["n"], data["successes"]
         self._terms = _rising(k), _rising(n - k), _rising(n)
         self.size = special.gammaln(n + 1).sum()
@@ -134,11 +141,13 @@ class Betas(Population):
 class Gammas(Population):
     """rate ~ Gamma(shape, shape / mean), with Poisson data."""
 
+    name = "gamma"
+    scaled_to_data = ("mean",)
     ranges = {"shape": (0, np.inf), "mean": (0, np.inf)}
     reads = ("events", "exposure")
 
-    def __init__(self, data: Values) -> None:
-        super().__init__(data)
+    def __init__(self, data: Values, fixed: Mapping[str, float]) -> None:
+        super().__init__(data, fixed)
         k, t = data["events"], data["exposure"]
         self._rising, self._events = _rising(k), k.sum()
         self._exposures, at, counts = np.unique(t, return_inverse=True, return_counts=True)
@@ -185,12 +194,14 @@ class Gammas(Population):
 class Normals(Population):
     """mu ~ Normal(mean, tau), with normal data whose sigma is common to all groups."""
 
+    name = "normal"
+    scaled_to_data = ("tau", "sigma", "mean")
     ranges = {"tau": (0, np.inf), "sigma": (0, np.inf), "mean": (-np.inf, np.inf)}
     equal = 0.0
     reads = ("weight", "mean")
 
-    def __init__(self, data: Values) -> None:
-        super().__init__(data)
+    def __init__(self, data: Values, fixed: Mapping[str, float] = MappingProxyType({})) -> None:
+        super().__init__(data, fixed)
         seen = data["n"] > 0
         n, weight, mean, m2 = (data[k][seen] for k in ("n", "weight", "mean", "m2"))
         # Groups of one weight act through their number, their centre and their scatter.
@@ -203,11 +214,11 @@ class Normals(Population):
         self._between = mean.var()
         self._row = np.median(n / weight)  # the squared standard error of a typical row
         self._within = self._m2 / max(self._n - len(n), 1)
-        self.known_sigma = 0.0
+        self._known_sigma = float(fixed.get("sigma", 0))
 
     def _scale(self) -> float:
         """The sd of one observation about the overall mean, to two digits."""
-        scale = np.sqrt(self._between + (self.known_sigma**2 or self._within) * self._row)
+        scale = np.sqrt(self._between + (self._known_sigma**2 or self._within) * self._row)
         if not scale > 0:
             raise DataError("all the values are equal, so they set no scale; give sigma a value")
         return float(f"{scale:.2g}")

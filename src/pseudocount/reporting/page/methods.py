@@ -17,7 +17,7 @@ from pseudocount.core.null import BayesFactor
 from pseudocount.core.priors import describe
 from pseudocount.distributions import Distribution, NormalInverseGamma
 from pseudocount.distributions.base import format_value
-from pseudocount.engines.integration.integrate import Problem
+from pseudocount.engines.integration.integrate import PriorSpace
 from pseudocount.models.catalogue import catalogue, manual
 from pseudocount.reporting.page import wording as say
 
@@ -143,7 +143,7 @@ def _engine(fit: Fit) -> str:
             f"with no random numbers (tolerance {effort.tolerance:g})."
         )
     free = [name for name in fit.model.parameters if name not in fit.model._fixed]
-    spaces = Problem({name: fit.model._marginal_prior(name) for name in free}).spaces
+    spaces = PriorSpace({name: fit.model._marginal_prior(name) for name in free}).spaces
     summed = ", for each discrete value or component of the priors" * (len(spaces) > 1)
     if max(len(space.axes) for space in spaces) > 1:
         return (
