@@ -2,29 +2,33 @@
 
 The maps do not go through the prior's distribution function, so they reach data that lie any
 distance into its tails. A coordinate is standardised: its prior has about median 0 and spread 1.
+Throughout, x is the parameter, u is x stretched over the real line, and v is the coordinate.
 """
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions import Beta, Dirichlet, Flat, Uniform
+from pseudocount.distributions import Beta, Dirichlet, Distribution, Flat, Uniform
 from pseudocount.distributions.abstract.gamma_power import GammaPower
+from pseudocount.distributions.base import Univariate
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.special.stretch import Stretch
 
 #: The normal scores at which a prior's quantiles are kept.
 SCORES = np.array([-7, -5, -3.5, -2.5, -1.7, -1, -0.5, 0, 0.5, 1, 1.7, 2.5, 3.5, 5, 7])
+#: The positions among them of the scores -1, 0 and 1.
+_LOWER, _MEDIAN, _UPPER = 5, 7, 9
+#: A prior has heavy tails if its scores -5 and 5 are this many spreads apart; a normal's are 10.
+_HEAVY_RANGE = 30
+#: Within this distance in u of the last value before a bound, x has too few digits to rely on.
+_ROUNDING_ZONE = 15
 
 
-def log_density(prior: Any, x: Array) -> Array:
-    """The prior's log density; for an improper one, up to a constant."""
-    if np.all(prior._proper()):
-        return prior._logpdf(x)
+def _improper_log_density(prior: Distribution, x: Array) -> Array:
+    """The log density of an improper prior, up to a constant."""
     if isinstance(prior, GammaPower):
         power = 1 / prior._power
         return (prior.shape * power - 1) * np.log(x) - prior._rate * np.minimum(x**power, 1e300)
@@ -36,56 +40,60 @@ def log_density(prior: Any, x: Array) -> Array:
 class Axis:
     """One coordinate. With a `window`, the parameter is an angle and is kept in that range."""
 
-    def __init__(self, prior: Any, window: tuple[float, float] | None = None) -> None:
+    def __init__(self, prior: Distribution, window: tuple[float, float] | None = None) -> None:
+        assert isinstance(prior, Univariate)
         self.prior, self.circular = prior, window is not None
-        low, high = window or map(float, prior._support())
+        self._proper, self._support = np.all(prior.proper), prior.support()
+        low, high = window or map(float, self._support)
         self.stretch = Stretch(low, high)
         self.inside = self.stretch.inside()
+        #: The two shapes of a beta or uniform prior, whose density over u has a closed form.
         self.shapes = (1.0, 1.0) if isinstance(prior, Uniform) else None
         if isinstance(prior, Beta) and window is None:
             self.shapes = float(prior.alpha), float(prior.beta)
-        marks = self._marks()
+        quantiles = self._prior_quantiles()
         self.ends = self.stretch.place(np.array(self.inside))
-        self.centre, self.spread = (
-            marks[7],
-            max((marks[9] - marks[5]) / 2, 1e-12) if marks[9] > marks[5] else 1.0,
-        )
-        # Each tail that is exponential in u is drawn in to a normal one.
-        reach = np.abs(marks[[2, -3]] - self.centre) / (self.spread * SCORES[-3])
+        lower, self.centre, upper = quantiles[[_LOWER, _MEDIAN, _UPPER]]
+        self.spread = max((upper - lower) / 2, 1e-12) if upper > lower else 1.0
+        # A tail that is exponential in u becomes normal in v, by a bend that is set at score 3.5.
+        reach = np.abs(quantiles[[2, -3]] - self.centre) / (self.spread * SCORES[-3])
         self._bends = np.clip((reach**2 - 1) / SCORES[-3] ** 2, 0, 1).round(3).tolist()
         #: The prior's quantiles at `SCORES`.
-        self.marks = self.coordinate(marks)
+        self.quantiles = self.coordinate(quantiles)
         #: The coordinates beyond which the parameter's value no longer changes.
         self.limits = self.coordinate(self.ends)
-        self._offset = 0.0
+        self._log_constant = 0.0
         if self.shapes:
-            self._offset = -special.betaln(*self.shapes) if min(self.shapes) > 0 else 0.0
+            self._log_constant = -special.betaln(*self.shapes) if min(self.shapes) > 0 else 0.0
         else:
             x = np.clip(self.stretch.value(self.ends[:, None] + [[0, 3], [0, -3]]), *self.inside)
             u = self.stretch.place(x)
             slopes = np.diff(self._log_prior_at(x, u)) / np.diff(u)
-            self._slopes = np.nan_to_num(slopes[:, 0], posinf=0, neginf=0)
+            self._end_slopes = np.nan_to_num(slopes[:, 0], posinf=0, neginf=0)
 
-    def _marks(self) -> Array:
+    def _prior_quantiles(self) -> Array:
+        """The prior's quantiles in u. With no bounds, they also set the scale of the stretch."""
         if self.circular or isinstance(self.prior, Uniform):
             return special.log_ndtr(SCORES) - special.log_ndtr(-SCORES)
-        if not np.all(self.prior._proper()):
+        if not self._proper:
             return 3 * SCORES
-        tails = special.ndtr(SCORES[:8])
-        x = np.concatenate([self.prior._ppf(tails), self.prior._isf(tails[-2::-1])])
+        tails = special.ndtr(SCORES[: _MEDIAN + 1])
+        x = np.concatenate([self.prior.ppf(tails), self.prior.isf(tails[-2::-1])])
         x = np.clip(x, *self.inside)
         if not any(self.stretch.bounds):
-            # Heavy tails are drawn in. Otherwise the map stays straight, and so do correlations.
-            spread = (x[9] - x[5]) / 2
-            heavy = x[-2] - x[1] > 30 * spread
-            self.stretch = self.stretch._replace(centre=x[7], scale=spread * (2 if heavy else 1e3))
+            # sinh compresses heavy tails. Otherwise it is kept linear, to keep ridges straight.
+            spread = (x[_UPPER] - x[_LOWER]) / 2
+            heavy = x[-2] - x[1] > _HEAVY_RANGE * spread
+            scale = spread * (2 if heavy else 1e3)
+            self.stretch = self.stretch._replace(centre=x[_MEDIAN], scale=scale)
         return self.stretch.place(x)
 
     def _log_prior_at(self, x: Array, u: Array) -> Array:
         if self.circular:
-            low, high = self.prior._support()
+            low, high = self._support
             x = low + (x - low) % (high - low)
-        return log_density(self.prior, x) + self.stretch.log_slope(u)
+        logs = self.prior._logpdf(x) if self._proper else _improper_log_density(self.prior, x)
+        return logs + self.stretch.log_slope(u)
 
     def _bend(self, v: Array) -> Array:
         below, above = self._bends
@@ -110,20 +118,16 @@ class Axis:
             (a, b), (low, high), size = self.shapes, self.stretch[:2], np.abs(u)
             odds = np.exp(-size)
             x = (high - low) * odds / (1 + odds)
-            x = np.minimum(
-                np.maximum(np.where(u < 0, low + x, high - x), self.inside[0]), self.inside[1]
-            )
+            x = np.where(u < 0, low + x, high - x)
+            x = np.minimum(np.maximum(x, self.inside[0]), self.inside[1])
             side = a * size if a == b else np.maximum(-a * u, b * u)
-            return x, log_slope + self._offset - side - (a + b) * np.log1p(odds)
+            return x, log_slope + self._log_constant - side - (a + b) * np.log1p(odds)
         x = np.minimum(np.maximum(self.stretch.value(u), self.inside[0]), self.inside[1])
-        # Where x has run out of digits, the density goes on as the power law that it had.
+        # Beside a bound x is coarsely rounded, so the density is continued as a power law.
         rounded = self.stretch.place(x)
-        lost = np.where(
-            u < self.ends[0] + 15,
-            self._slopes[0],
-            np.where(u > self.ends[1] - 15, self._slopes[1], 0),
-        )
-        return x, self._log_prior_at(x, rounded) + lost * (u - rounded) + log_slope
+        slope = np.where(u > self.ends[1] - _ROUNDING_ZONE, self._end_slopes[1], 0)
+        slope = np.where(u < self.ends[0] + _ROUNDING_ZONE, self._end_slopes[0], slope)
+        return x, self._log_prior_at(x, rounded) + slope * (u - rounded) + log_slope
 
     def log_slope(self, v: Array) -> Array:
         """log dx/dv."""
@@ -170,16 +174,14 @@ class Sticks:
         """The logs of what each break takes of its stick, and of the length of each stick."""
         u = np.array([axis.place(row)[0] for axis, row in zip(self.axes, v, strict=True)])
         zero = np.zeros((1, v.shape[1]))
-        return np.vstack([special.log_expit(u), zero]), np.vstack(
-            [zero, special.log_expit(-u).cumsum(axis=0)]
-        )
+        taken, left = special.log_expit(u), special.log_expit(-u).cumsum(axis=0)
+        return np.vstack([taken, zero]), np.vstack([zero, left])
 
     def evaluate(self, v: Array) -> tuple[Array, Array]:
         """Shares of shape (m, parts), and the prior's log density over v."""
         shares = np.maximum(np.exp(np.add(*self._logs(v))), 1e-250).T
-        return shares, np.sum(
-            [axis.evaluate(row)[1] for axis, row in zip(self.axes, v, strict=True)], axis=0
-        )
+        log_priors = [axis.evaluate(row)[1] for axis, row in zip(self.axes, v, strict=True)]
+        return shares, np.sum(log_priors, axis=0)
 
     def log_slope(self, v: Array) -> Array:
         """The log determinant of the map from v to all the shares but the last."""

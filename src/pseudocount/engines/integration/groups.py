@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Mapping
 from functools import cache, partial
 from hashlib import blake2b
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -17,9 +17,12 @@ from pseudocount.errors import LimitError
 from pseudocount.progress import tracked
 from pseudocount.special.logs import Array
 
+if TYPE_CHECKING:
+    from threadpoolctl import ThreadpoolController
+
 Data = Mapping[str, Array]
 
-#: The numbers that the joint posteriors of all groups may hold.
+#: The most numbers in the joint posteriors of all groups (320 MB), and the points for each group.
 _ROOM = 40_000_000
 _MOST_POINTS, _FEWEST_POINTS = 8192, 64
 
@@ -29,15 +32,13 @@ def _digest(data: Data) -> int:
     state = blake2b(digest_size=16)
     for name, column in sorted(data.items()):
         plain = column.dtype.kind in "biuf"
-        state.update(
-            name.encode()
-            + (column.astype(float).tobytes() if plain else repr(column.tolist()).encode())
-        )
+        content = column.astype(float).tobytes() if plain else repr(column.tolist()).encode()
+        state.update(name.encode() + content)
     return int.from_bytes(state.digest())
 
 
 @cache
-def _threads() -> Any:
+def _threads() -> ThreadpoolController:
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()
@@ -45,7 +46,7 @@ def _threads() -> Any:
 
 def _solve_some(
     likelihood: Callable[[Data], Likelihood],
-    problem: PriorSpace,
+    prior_space: PriorSpace,
     effort: Effort,
     keep: int,
     some: list[tuple[int, Data]],
@@ -55,7 +56,7 @@ def _solve_some(
     with _threads().limit(limits=1, user_api="blas"):
         for seed, data in some:
             try:
-                found.append(solve_one(problem, likelihood(data), effort, seed, keep))
+                found.append(solve_one(prior_space, likelihood(data), effort, seed, keep))
             except Exception as error:  # one group's failure must lose no other
                 found.append(error)
     return found
@@ -64,7 +65,7 @@ def _solve_some(
 def solve(
     likelihood: Callable[[Data], Likelihood],
     groups: Iterable[Data],
-    problem: PriorSpace,
+    prior_space: PriorSpace,
     effort: Effort,
     n_jobs: int | None = None,
     evidence_only: bool = False,
@@ -77,7 +78,7 @@ def solve(
     for data in groups:
         seeds.append(_digest(data))
         distinct.setdefault(seeds[-1], data)
-    width = 2 + max(len(space.axes) + len(space.held) for space in problem.spaces)
+    width = 2 + max(len(space.axes) + len(space.held) for space in prior_space.spaces)
     keep = 0 if evidence_only else min(_MOST_POINTS, _ROOM // (width * len(seeds)))
     if keep < _FEWEST_POINTS and not evidence_only:
         raise LimitError(
@@ -87,15 +88,15 @@ def solve(
     tasks, workers = list(distinct.items()), effective_n_jobs(n_jobs)
     size = int(np.clip(len(tasks) // (25 * workers), 1, 50))
     batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
-    work = partial(_solve_some, likelihood, problem, effort, keep)
-    running: Iterable[Any] = map(work, batches)
+    work = partial(_solve_some, likelihood, prior_space, effort, keep)
+    running: Iterable[list[Result | Exception]] = map(work, batches)
     if workers > 1 and len(batches) > 1:
         running = Parallel(n_jobs, return_as="generator", batch_size=1)(map(delayed(work), batches))
     found = [one for batch in tracked(running, "Integrating", len(batches)) for one in batch]
-    if all(isinstance(one, Exception) for one in found):
+    if isinstance(found[0], Exception) and not any(isinstance(one, Result) for one in found):
         raise found[0]
     results = {
         seed: one if isinstance(one, Result) else Result(trouble=f"failed: {str(one) or repr(one)}")
         for seed, one in zip(distinct, found, strict=True)
     }
-    return assemble(problem, [results[seed] for seed in seeds])
+    return assemble(prior_space, [results[seed] for seed in seeds])

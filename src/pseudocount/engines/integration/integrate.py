@@ -7,15 +7,16 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from pseudocount.distributions import Dirichlet, Finite, Mixture
+from pseudocount.distributions import Dirichlet, Distribution, Finite, Mixture, Truncated
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.engines.integration.axes import Axis, Sticks
 from pseudocount.engines.integration.line import integrate_line
-from pseudocount.engines.integration.sampler import MEND, integrate_space
+from pseudocount.engines.integration.sampler import ADVICE, integrate_space
 from pseudocount.engines.integration.target import Integral, Likelihood, Space, Target
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.lattice import MAX_DIMENSIONS
@@ -53,15 +54,18 @@ class Effort:
             raise ParameterError(f"engine must be 'auto' or 'integrate', not {self.engine!r}")
 
 
-def _choices(prior: Any, log_weight: float = 0.0) -> Iterator[tuple[float, Any]]:
+def _choices(
+    prior: Distribution, log_weight: float = 0.0
+) -> Iterator[tuple[float, Distribution | Array]]:
     """The densities of a prior, and its points as arrays of one value, with their log weights."""
-    prior = prior._cut if isinstance(getattr(prior, "_cut", None), Mixture | Finite) else prior
+    if isinstance(prior, Truncated) and isinstance(cut := prior._cut, Mixture | Finite):
+        prior = cut
     if isinstance(prior, Mixture):
         for own, component in zip(prior.log_weights, prior.components, strict=True):
             yield from _choices(component, log_weight + own)
     elif isinstance(prior, Finite):
         yield from zip(log_weight + prior.log_weights, prior._label_array()[:, None], strict=True)
-    elif kind_of(prior).whole:
+    elif isinstance(prior, Univariate) and kind_of(prior).whole:
         low, high = prior.support()
         low, high = (low, high) if high - low < MAX_SPACES else (prior.ppf(1e-15), prior.isf(1e-15))
         values = np.arange(low, min(high, low + MAX_SPACES) + 1.0)
@@ -74,7 +78,7 @@ def _choices(prior: Any, log_weight: float = 0.0) -> Iterator[tuple[float, Any]]
 class PriorSpace:
     """The priors, and what else is the same for every group."""
 
-    priors: Mapping[str, Any]
+    priors: Mapping[str, Distribution]
     #: For each circular parameter, the range of one turn in which it is reported.
     windows: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
@@ -94,7 +98,7 @@ class PriorSpace:
         spaces = []
         for choice in itertools.product(*parts):
             held = {name: part for name, _, part in choice if isinstance(part, np.ndarray)}
-            blocks = {name: part for name, _, part in choice if name not in held}
+            blocks = {name: part for name, _, part in choice if isinstance(part, Axis | Sticks)}
             spaces.append(Space(blocks, held, sum(w for _, w, _ in choice)))
         if (most := max(len(space.axes) for space in spaces)) >= MAX_DIMENSIONS:
             raise LimitError(
@@ -102,14 +106,12 @@ class PriorSpace:
             )
         return spaces
 
-    def _block(self, name: str, choice: Any) -> Any:
+    def _block(self, name: str, choice: Distribution | Array) -> Axis | Sticks | Array:
         if isinstance(choice, np.ndarray):
             return choice
-        return (
-            Sticks(choice)
-            if isinstance(choice, Dirichlet)
-            else Axis(choice, self.windows.get(name))
-        )
+        if isinstance(choice, Dirichlet):
+            return Sticks(choice)
+        return Axis(choice, self.windows.get(name))
 
 
 class Part(NamedTuple):
@@ -124,10 +126,10 @@ class Part(NamedTuple):
 
 
 def _parts(
-    problem: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
+    prior_space: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
 ) -> list[Part]:
     parts = []
-    for space in problem.spaces:
+    for space in prior_space.spaces:
         target, integral = Target(likelihood, space), None
         if target.dimensions > 1:
             integral = integrate_space(target, effort.tolerance, effort.budget, rng)
@@ -136,21 +138,20 @@ def _parts(
         elif (value := target(nowhere := np.empty((0, 1)))[0]) > -np.inf:
             integral = Integral(value, 0.0, nowhere, np.ones(1), nowhere)
         if integral is not None:
-            integral = replace(
-                integral, trouble=integral.trouble or _doubt(target, integral, effort)
-            )
+            trouble = integral.trouble or _trouble(target, integral, effort)
+            integral = replace(integral, trouble=trouble)
             values = space.evaluate(integral.points)[0]
             parts.append(Part(target, integral, values, space.log_weight + integral.log_value))
     return parts
 
 
-def _doubt(target: Target, integral: Integral, effort: Effort) -> str:
+def _trouble(target: Target, integral: Integral, effort: Effort) -> str:
     """What is wrong with an integral that met its own checks."""
     points, weights = integral.points, integral.weights
     if target.failure and weights @ target.space.remote(points * 1.2) > 1e-4:
         return f"the data lead to where the likelihood fails, as at {target.failure}; mend it"
     if not integral.error <= effort.tolerance:
-        return f"the log evidence's error, {integral.error:.2g}, is above the tolerance; {MEND}"
+        return f"the log evidence's error, {integral.error:.2g}, is above the tolerance; {ADVICE}"
     # Past the last float the likelihood was taken as constant, which holds only if it is level.
     for row, axis in enumerate(target.space.axes):
         low, high = axis.limits
@@ -165,17 +166,17 @@ def _doubt(target: Target, integral: Integral, effort: Effort) -> str:
     return ""
 
 
-def _centred(problem: PriorSpace, parts: list[Part]) -> PriorSpace:
-    """The problem with each circle cut opposite the posterior's circular mean."""
+def _centred(prior_space: PriorSpace, parts: list[Part]) -> PriorSpace:
+    """The same priors, with each circle cut opposite the posterior's circular mean."""
     shares, windows = shares_of(parts), {}
-    for name, (low, high) in problem.windows.items():
+    for name, (low, high) in prior_space.windows.items():
         turn = 2 * np.pi / (high - low)
-        pull = shares @ [p.integral.weights @ np.exp(1j * turn * p.values[name]) for p in parts]
-        centre = low + (np.angle(pull) / turn - low) % (high - low)
-        windows[name] = (
-            (centre - np.pi / turn, centre + np.pi / turn) if abs(pull) > 0.05 else (low, high)
-        )
-    return PriorSpace(problem.priors, windows)
+        each = [p.integral.weights @ np.exp(1j * turn * p.values[name]) for p in parts]
+        resultant = shares @ each
+        centre = low + (np.angle(resultant) / turn - low) % (high - low)
+        directed = abs(resultant) > 0.05  # a nearly uniform posterior has no useful mean
+        windows[name] = (centre - np.pi / turn, centre + np.pi / turn) if directed else (low, high)
+    return PriorSpace(prior_space.priors, windows)
 
 
 def shares_of(parts: list[Part]) -> Array:
@@ -185,11 +186,10 @@ def shares_of(parts: list[Part]) -> Array:
 
 
 def integrate(
-    problem: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
+    prior_space: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
 ) -> list[Part]:
     """The integral over each space in which the data are possible."""
-    if problem.windows and (
-        rough := _parts(problem, likelihood, replace(effort, tolerance=0.1), rng)
-    ):
-        problem = _centred(problem, rough)
-    return _parts(problem, likelihood, effort, rng)
+    if prior_space.windows:
+        rough = _parts(prior_space, likelihood, replace(effort, tolerance=0.1), rng)
+        prior_space = _centred(prior_space, rough) if rough else prior_space
+    return _parts(prior_space, likelihood, effort, rng)

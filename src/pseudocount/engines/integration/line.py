@@ -6,14 +6,20 @@ from numpy.polynomial import chebyshev
 from pseudocount.engines.integration.target import Integral, Target
 from pseudocount.special.logs import Array
 
+#: The degree of the Chebyshev series on each panel. Its last two terms estimate the error.
 _ORDER = 16
 _NODES = -np.cos(np.pi * np.arange(_ORDER + 1) / _ORDER)
 _TO_SERIES = np.linalg.inv(chebyshev.chebvander(_NODES, _ORDER))
 #: Row j integrates from a panel's start to its node j.
 _RUNNING = chebyshev.chebvander(_NODES, _ORDER + 1) @ chebyshev.chebint(_TO_SERIES, lbnd=-1)
-#: What is this far below the top, in logs, has no mass that matters.
+#: A log density this far below the top, a factor of 3e-20, is lost in rounding beside it.
 _DEPTH = 45.0
-_MAX_PANELS = 3000
+#: So many panels suggest a noisy likelihood. Then only the worst are split, to a looser tolerance.
+_MANY_PANELS, _LOOSE_TOLERANCE, _MAX_PANELS = 400, 1e-7, 3000
+#: A node this far above a neighbour may be beside a peak that is higher by so many such drops.
+_SHARP_DROP, _HIDDEN_DROPS = 2, 10
+#: A posterior that has not fallen away over this range of its coordinate is taken to be improper.
+_MAX_SPAN = 1e7
 
 
 def _nodes(panels: Array) -> Array:
@@ -29,28 +35,28 @@ def _hidden_peaks(logs: Array) -> Array:
     """The panels beside a local maximum that is too sharp for the nodes to show its height."""
     flat = np.append(logs[:, :-1], logs[-1, -1])
     middle, drop = flat[1:-1], flat[1:-1] - np.minimum(flat[:-2], flat[2:])
-    sharp = (middle >= np.maximum(flat[:-2], flat[2:])) & (drop > 2)
-    at = 1 + np.flatnonzero(sharp & (middle + 10 * drop > flat.max() - _DEPTH))
+    sharp = (middle >= np.maximum(flat[:-2], flat[2:])) & (drop > _SHARP_DROP)
+    at = 1 + np.flatnonzero(sharp & (middle + _HIDDEN_DROPS * drop > flat.max() - _DEPTH))
     found = np.zeros(len(logs), dtype=bool)
     found[(at - 1) // _ORDER] = found[at // _ORDER] = True
     return found
 
 
 def _extensions(panels: Array, logs: Array) -> tuple[list[list[float]], bool]:
-    """New panels beyond each end where the density, or its second moment, is not yet spent."""
+    """New panels past each end where the density is high or rising, and False if it never falls."""
     span, top, new = panels[-1, 1] - panels[0, 0], logs.max(), []
     first, last = logs[0], logs[-1, ::-1]
     for end, values, side in ((panels[0, 0], first, -1), (panels[-1, 1], last, 1)):
         if values[0] > top - _DEPTH or values[0] > values[2]:
             new.append(sorted([end, end + side * span / 2]))
-    return ([], False) if span > 1e7 and new else (new, True)
+    return ([], False) if span > _MAX_SPAN and new else (new, True)
 
 
 def integrate_line(target: Target, budget: int) -> Integral | None:
     """The integral, to about ten digits; None if the likelihood is zero wherever it was tried."""
-    marks = np.unique(target.space.axes[0].marks)
-    marks = marks if len(marks) > 1 else np.array([-1.0, 1.0])
-    new = _split(np.column_stack([marks[:-1], marks[1:]]), 2)
+    quantiles = np.unique(target.space.axes[0].quantiles)
+    quantiles = quantiles if len(quantiles) > 1 else np.array([-1.0, 1.0])
+    new = _split(np.column_stack([quantiles[:-1], quantiles[1:]]), 2)
     panels = np.empty((0, 2))
     logs: Array = np.empty((0, _ORDER + 1))
     while True:
@@ -58,59 +64,51 @@ def integrate_line(target: Target, budget: int) -> Integral | None:
         panels, logs = np.vstack([panels, new]), np.vstack([logs, found])
         order = np.argsort(panels[:, 0])
         panels, logs = panels[order], logs[order]
-        top, half = logs.max(), np.diff(panels)[:, 0] / 2
-        spent = target.evaluations > budget or len(panels) > _MAX_PANELS
+        top, half_width = logs.max(), np.diff(panels)[:, 0] / 2
+        exhausted = target.evaluations > budget or len(panels) > _MAX_PANELS
         if top == -np.inf:
-            if spent:
+            if exhausted:
                 return None
             new, panels, logs = _split(panels, 4), panels[:0], logs[:0]
             continue
         heights = np.exp(logs - top)
-        masses = heights @ _RUNNING[-1] * half
-        total, errors = masses.sum(), np.abs(heights @ _TO_SERIES[-2:].T).max(axis=1) * half
+        masses = heights @ _RUNNING[-1] * half_width
+        total, errors = masses.sum(), np.abs(heights @ _TO_SERIES[-2:].T).max(axis=1) * half_width
         # A log likelihood of size L carries rounding errors of about 1e-16 L.
-        noise = max(1e-11, 2e-15 * abs(top))
-        # Each tail is wanted to its own digits, not only to those of the total.
+        rounding = max(1e-11, 2e-15 * abs(top))
+        # A small tail probability needs six digits of its own, however little it adds to the total.
         tail = np.minimum(np.cumsum(masses), np.cumsum(masses[::-1])[::-1])
-        rough = errors > np.maximum(
-            np.minimum(noise * total, max(1e-6, noise) * tail), 1e-17 * total
-        )
-        rough &= len(panels) < 400 or errors > errors.max() / 8
+        allowed = np.minimum(rounding * total, max(1e-6, rounding) * tail)
+        inexact = errors > np.maximum(allowed, 1e-17 * total)
+        inexact &= len(panels) < _MANY_PANELS or errors > errors.max() / 8
         hidden = _hidden_peaks(logs)
-        divisible = half > 1e-13 * np.abs(panels).max(axis=1)
-        rough, hidden = rough & divisible & ~hidden, hidden & divisible
+        divisible = half_width > 1e-13 * np.abs(panels).max(axis=1)
+        inexact, hidden = inexact & divisible & ~hidden, hidden & divisible
         more, bounded = _extensions(panels, logs)
-        if len(panels) >= 400 and errors.sum() < 1e-7 * total:
-            rough[:] = False
-        if spent or not (rough.any() or hidden.any() or more):
+        if len(panels) >= _MANY_PANELS and errors.sum() < _LOOSE_TOLERANCE * total:
+            inexact[:] = False
+        if exhausted or not (inexact.any() or hidden.any() or more):
             break
-        new = np.vstack([_split(panels[rough], 2), _split(panels[hidden], 4), *more])
-        panels, logs = panels[~(rough | hidden)], logs[~(rough | hidden)]
+        new = np.vstack([_split(panels[inexact], 2), _split(panels[hidden], 4), *more])
+        panels, logs = panels[~(inexact | hidden)], logs[~(inexact | hidden)]
 
     trouble = "" if bounded else "the posterior does not fall away; give a proper prior"
-    if spent and (hidden.any() or more):
+    if exhausted and (hidden.any() or more):
         trouble = "the budget ran out before the posterior was found; raise it"
-    weights = heights * _RUNNING[-1] * half[:, None] / total
+    weights = heights * _RUNNING[-1] * half_width[:, None] / total
+    # Neighbouring panels share a node. Each last node is dropped, and its weight is passed on.
     weights[1:, 0] += weights[:-1, -1]
     weights[-1, -2] += weights[-1, -1]
-    before = heights @ _RUNNING.T * half[:, None]
+    before = heights @ _RUNNING.T * half_width[:, None]
     before[1:] += np.cumsum(masses)[:-1, None]
-    after = heights[:, ::-1] @ _RUNNING[::-1].T * half[:, None]
+    after = heights[:, ::-1] @ _RUNNING[::-1].T * half_width[:, None]
     after[:-1] += np.cumsum(masses[::-1])[-2::-1, None]
-    points, weights, logs, *tails = (
+    points, weights, logs, below, above, density = (
         v[:, :-1].ravel()
         for v in (_nodes(panels), weights, logs, before / total, after / total, heights / total)
     )
     peaks = (logs >= np.roll(logs, 1)) & (logs > np.roll(logs, -1)) & (logs > top - _DEPTH)
     best = np.argsort(-np.where(peaks, logs, -np.inf))[: np.clip(peaks.sum(), 1, 8)]
-    error = errors.sum() / total + noise / 10
-    below, above, density = tails
-    return Integral(
-        top + np.log(total),
-        error,
-        points[None],
-        weights,
-        points[None, best],
-        trouble,
-        (below, above, density),
-    )
+    error = errors.sum() / total + rounding / 10
+    modes, tails = points[None, best], (below, above, density)
+    return Integral(top + np.log(total), error, points[None], weights, modes, trouble, tails)

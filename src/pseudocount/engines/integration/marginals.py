@@ -1,7 +1,9 @@
-"""From weighted points, or a density on a line, to a distribution that can be asked anything."""
+"""From weighted points, or a density on a line, to a tabulated distribution.
+
+A score is the normal quantile of a cumulative probability; u is x stretched over the real line.
+"""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -11,17 +13,25 @@ from pseudocount.special.logs import Array, log_sum_exp
 from pseudocount.special.stirling import LOG_2PI
 from pseudocount.special.stretch import Stretch
 
+#: The relative error that is stated for a density that does not come from a sample.
+QUADRATURE_NOISE = 1e-3
+#: The outermost tails of a sample, and the share of a variance that they may hold if it is known.
+_OUTER_TAIL, _OUTER_SHARE = 3e-4, 0.3
+#: The numbers of terms of the polynomials that are tried, and the standard errors by which one may
+#: miss a quantile in the body and, beyond the score `_BODY`, in the tails.
+_TERMS, _BODY_MISFIT, _TAIL_MISFIT, _BODY = (5, 8, 10), 0.6, 1.5, 2.7
+#: The scores at which a sample's quantiles are taken; they reach to about 1 in 6,000.
 _SCORES = np.linspace(-3.6, 3.6, 37)
 _TAILS = special.ndtr(-np.abs(_SCORES))
 #: The standard error of a score that is estimated from one draw.
-_SPREAD = np.sqrt(_TAILS * (1 - _TAILS)) * np.exp((_SCORES**2 + LOG_2PI) / 2)
+_SCORE_ERRORS = np.sqrt(_TAILS * (1 - _TAILS)) * np.exp((_SCORES**2 + LOG_2PI) / 2)
 _GRADIENT = np.gradient(np.eye(len(_SCORES)), _SCORES, axis=0)
 _POWERS = np.vander(_SCORES / 3.6, 10, increasing=True)
-_RATES = np.column_stack([0 * _SCORES, _POWERS[:, :-1] * np.arange(1, 10) / 3.6])
+_POWER_SLOPES = np.column_stack([0 * _SCORES, _POWERS[:, :-1] * np.arange(1, 10) / 3.6])
 
 
 def moments(x: Array, weights: Array, outer: Array, allowed: float) -> tuple[float, float]:
-    """The mean and sd; NaN where the `outer` points make up more than a share of one."""
+    """The mean and sd; NaN if the `outer` points hold over the `allowed` share of its sum."""
     origin = x[np.argmax(weights)]
     mean = origin + weights @ (x - origin)
     first = weights * np.abs(x - mean) + 1e-300
@@ -33,7 +43,7 @@ def moments(x: Array, weights: Array, outer: Array, allowed: float) -> tuple[flo
     return mean if known[0] else np.nan, np.sqrt(second.sum()) if all(known) else np.nan
 
 
-def _rising(knots: Array, scores: Array) -> Array:
+def _increasing(knots: Array, scores: Array) -> Array:
     """The positions to keep so that both rise."""
     keep = np.flatnonzero(np.isfinite(knots) & np.isfinite(scores))
     for values, least in ((knots, 0.0), (scores, 1e-13)):
@@ -42,8 +52,9 @@ def _rising(knots: Array, scores: Array) -> Array:
     return keep
 
 
-def _table(knots: Array, scores: Array, slopes: Array | None, *rest: Any) -> Tabulated:
-    keep = _rising(knots, scores)
+def _table(knots: Array, scores: Array, slopes: Array | None, *rest: float) -> Tabulated:
+    """A table with increasing knots. `rest` holds the remaining arguments of `Tabulated`."""
+    keep = _increasing(knots, scores)
     if len(keep) < 2:  # all the mass is on one floating-point number
         at = np.median(knots[np.isfinite(knots)])
         step = 1e-15 * max(abs(at), 1e-100)
@@ -60,9 +71,9 @@ def _table(knots: Array, scores: Array, slopes: Array | None, *rest: Any) -> Tab
 def from_density(
     u: Array, below: Array, above: Array, density: Array, stretch: Stretch, *rest: float
 ) -> Tabulated:
-    """From both tails and the density of u, at rising places. The rest: mean, sd and noise."""
+    """From both tails and the density at increasing u. `rest` is the mean, sd and noise."""
     scores = np.where(below < above, special.ndtri(below), -special.ndtri(above))
-    scores[np.abs(scores) > 7.5] = np.nan
+    scores[np.abs(scores) > 7.5] = np.nan  # a tail under 3e-14 is mostly rounding error
     slopes = density * np.exp((scores**2 + LOG_2PI) / 2)
     return _table(u, scores, slopes, *stretch, *rest)
 
@@ -76,25 +87,26 @@ def from_points(x: Array, weights: Array, low: float, high: float, worth: float 
     order = np.argsort(x)
     order = order[weights[order] > 0]
     x, weights = x[order], weights[order]
-    below, effective = np.cumsum(weights) - weights / 2, worth / (weights @ weights)
-    first, centre, third = np.interp([0.1, 0.5, 0.9], below, x)
-    stretch = Stretch(low, high, centre, max(3 * (third - first), 1e-15 * abs(centre), 1e-100))
+    below, ess = np.cumsum(weights) - weights / 2, worth / (weights @ weights)
+    lower, centre, upper = np.interp([0.1, 0.5, 0.9], below, x)
+    stretch = Stretch(low, high, centre, max(3 * (upper - lower), 1e-15 * abs(centre), 1e-100))
     u = stretch.place(np.clip(x, *stretch.inside()))
-    outer = (below < 3e-4) | (below > 1 - 3e-4)
+    outer = (below < _OUTER_TAIL) | (below > 1 - _OUTER_TAIL)
     outer[[0, -1]] = True
-    allowed = np.inf if all(stretch.bounds) else 0.3
-    rest = (*stretch, *moments(x, weights, outer, allowed), 3 / np.sqrt(effective))
+    allowed = np.inf if all(stretch.bounds) else _OUTER_SHARE
+    rest = (*stretch, *moments(x, weights, outer, allowed), 3 / np.sqrt(ess))
     quantiles = np.interp(special.ndtr(_SCORES), below, u)
 
-    # Errors in units of u, with a little more room where there are few points.
-    errors = _SPREAD * (_GRADIENT @ quantiles) / np.sqrt(effective)
+    # The quantiles' standard errors, in units of u, weight a least-squares fit about the median.
+    errors = _SCORE_ERRORS * (_GRADIENT @ quantiles) / np.sqrt(ess)
     if (errors > 0).all():
-        for terms in (5, 8, 10):
+        for terms in _TERMS:
             design, shifted = _POWERS[:, :terms] / errors[:, None], quantiles - quantiles[18]
             series = np.linalg.lstsq(design, shifted / errors)[0]
-            knots, rates = quantiles[18] + _POWERS[:, :terms] @ series, _RATES[:, :terms] @ series
-            misfit = (special.ndtri(np.interp(knots, u, below)) - _SCORES) / _SPREAD
-            room = np.where(np.abs(_SCORES) > 2.7, 1.5, 0.6) / np.sqrt(effective)
+            knots = quantiles[18] + _POWERS[:, :terms] @ series
+            rates = _POWER_SLOPES[:, :terms] @ series
+            misfit = (special.ndtri(np.interp(knots, u, below)) - _SCORES) / _SCORE_ERRORS
+            room = np.where(np.abs(_SCORES) > _BODY, _TAIL_MISFIT, _BODY_MISFIT) / np.sqrt(ess)
             if (rates > 0).all() and (np.abs(misfit) < room).all():
                 return _table(knots, _SCORES, 1 / rates, *rest)
     knots = np.linspace(quantiles[0], quantiles[-1], 41)
@@ -110,25 +122,27 @@ def merged(parts: Sequence[Tabulated], log_weights: Array) -> Tabulated:
     if len(parts) == 1:
         return parts[0]
     logs = log_weights - log_sum_exp(log_weights)
-    weights, main = np.exp(logs), parts[int(np.argmax(logs))]
+    weights = np.exp(logs)
     low, high = min(float(p.low) for p in parts), max(float(p.high) for p in parts)
-    middle = main._from_score(np.array([-1.3, 0, 1.3]))
+    # The first three scores set the stretch, from the heaviest part. The rest place the knots.
+    scores = np.append([-1.3, 0, 1.3], np.linspace(-7, 7, max(15, 600 // len(parts))))
+    quantiles = np.array([part._from_score(scores) for part in parts])
+    middle = quantiles[np.argmax(logs), :3]
     stretch = Stretch(low, high, middle[1], max(middle[2] - middle[0], 1e-100))
-    scores = np.linspace(-7, 7, max(15, 600 // len(parts)))
-    x = np.unique(np.clip([p._from_score(scores) for p in parts], *stretch.inside()))
+    x = np.unique(np.clip(quantiles[:, 3:], *stretch.inside()))
     u = stretch.place(x)
     below, above, density = (
-        weights @ np.exp([getattr(p, name)(x) for p in parts])
-        for name in ("_logcdf", "_logsf", "_logpdf")
+        weights @ np.exp([method(part, x) for part in parts])
+        for method in (Tabulated.logcdf, Tabulated.logsf, Tabulated.logpdf)
     )
-    counted = logs > -70  # one that the data rule out has no say in whether the moments are known
-    means, sds = (np.array([getattr(p, k) for p in parts])[counted] for k in ("average", "sd"))
+    counted = logs > -70  # a part that the data rule out must not make the moments unknown
+    means = np.array([part.average for part in parts])[counted]
+    sds = np.array([part.sd for part in parts])[counted]
     mean = weights[counted] @ means
     sd = np.sqrt(weights[counted] @ (sds**2 + (means - mean) ** 2))
-    noise = max(1e-3, weights @ [p.noise for p in parts])
-    return from_density(
-        u, below, above, density * np.exp(stretch.log_slope(u)), stretch, mean, sd, noise
-    )
+    noise = max(QUADRATURE_NOISE, weights @ [p.noise for p in parts])
+    density = density * np.exp(stretch.log_slope(u))
+    return from_density(u, below, above, density, stretch, mean, sd, noise)
 
 
 def thinned(weights: Array, size: int) -> tuple[Array, Array]:

@@ -1,17 +1,30 @@
-"""The search for every mode of a posterior."""
+"""The search for every mode of a posterior. A height is a log of prior times likelihood."""
 
 from typing import NamedTuple
 
 import numpy as np
 
-from pseudocount.engines.integration.newton import Heights, Peaks, climb
+from pseudocount.engines.integration.newton import Objective, Peaks, climb
 from pseudocount.engines.integration.target import Target
 from pseudocount.special.lattice import lattice
 from pseudocount.special.logs import Array
 
-MAX_MODES = 150
-_NEGLIGIBLE = 10.0  # the log of a mass beside the largest
-_STEP = 0.01
+#: Arbitrary limits on the work: the modes, the climbs in a batch, and the points ranked as starts.
+MAX_MODES, _MAX_CLIMBS, _CANDIDATES = 150, 200, 128
+#: Log masses below the largest, at which a mode no longer prolongs the search, and is dropped.
+_NEGLIGIBLE, _DROPPED = 10.0, 25
+#: Squared distances in sd, within which two peaks are the same, and are parts of one ridge.
+_SAME_PEAK, _SAME_RIDGE = 2, 25
+#: A share of the exploring points is spread a little more widely than the prior, the rest far more.
+_NEAR_SHARE, _NEAR_WIDTH, _FAR_WIDTH = 0.75, 1.2, 2.5
+#: A probe goes this share of the way to a peak. Its slope is odd if it is this far from the median.
+_PROBE_STEP, _TOO_GENTLE, _TOO_STEEP = 0.01, 0.2, -0.3
+#: A mirror image is worth a climb if it is at most this much lower than its peak.
+_IMAGE_DEPTH = 5
+#: A surface with over two modes is rugged, and gets this many more climbs for each.
+_CLIMBS_PER_MODE = 8
+#: log(100): the search accepts 1 chance in 100 of missing a mode like those that it has found.
+_LOG_ODDS_OF_A_MISS = 4.6
 
 
 class Modes(NamedTuple):
@@ -22,7 +35,7 @@ class Modes(NamedTuple):
     trouble: str
 
 
-def heights_of(target: Target) -> Heights:
+def objective_of(target: Target) -> Objective:
     """The target, as `climb` takes it."""
     size = target.dimensions
     return lambda places, _: target(places.reshape(-1, size).T).reshape(places.shape[:2])
@@ -30,21 +43,21 @@ def heights_of(target: Target) -> Heights:
 
 def _spread_out(points: Array, count: int) -> Array:
     """Some of the points, which come best first. Those far from any better one are preferred."""
-    best = points[:, :128]
+    best = points[:, :_CANDIDATES]
     if best.shape[1] <= count:
         return best.T
-    squares = (best**2).sum(axis=0)
-    distances = squares[:, None] + squares - 2 * best.T @ best
-    earlier = np.tri(len(squares), k=-1, dtype=bool)
+    norms = (best**2).sum(axis=0)
+    distances = norms[:, None] + norms - 2 * best.T @ best
+    earlier = np.tri(len(norms), k=-1, dtype=bool)
     isolation = np.where(earlier, distances, np.inf).min(axis=1, initial=np.inf)
-    merit = isolation / (1 + np.arange(len(squares))) ** (1 / len(points))
+    merit = isolation / (1 + np.arange(len(norms))) ** (1 / len(points))
     return best[:, np.argsort(-merit, kind="stable")[:count]].T
 
 
 def _distinct(peaks: Peaks) -> Peaks:
     """The different peaks, highest first."""
     peaks = peaks.take(np.argsort(-peaks.heights)[: np.isfinite(peaks.heights).sum()]).usable()
-    apart = peaks.squares(peaks.places) > 2
+    apart = peaks.squared_distances(peaks.places) > _SAME_PEAK
     kept: list[int] = []
     for i in range(len(apart)):
         if apart[kept, i].all():
@@ -52,21 +65,21 @@ def _distinct(peaks: Peaks) -> Peaks:
     return peaks.take(np.array(kept))
 
 
-def _masses(peaks: Peaks) -> Array:
-    """The log of Laplace's estimate of each peak's mass, less the largest."""
+def _laplace_log_masses(peaks: Peaks) -> Array:
+    """The log of each peak's mass under its Laplace approximation, less the largest."""
     masses = peaks.heights + np.linalg.slogdet(peaks.basis)[1]
     return masses - masses.max()
 
 
 def _separate(peaks: Peaks) -> Array:
     """Which peaks stand alone, and are not mere places along a ridge or plateau."""
-    squares = peaks.squares(peaks.places)
-    near = np.minimum(squares, squares.T) < 25
+    squared_distances = peaks.squared_distances(peaks.places)
+    near = np.minimum(squared_distances, squared_distances.T) < _SAME_RIDGE
     return np.tril(near, -1).sum(axis=1) == 0
 
 
-def _images(target: Target, peaks: Peaks) -> Array:
-    """Where the peaks would be, and are as high, if two parameters swapped or one changed sign."""
+def _symmetric_images(target: Target, peaks: Peaks) -> Array:
+    """New high points that come from peaks by swapping two parameters or negating one."""
     size, best = target.dimensions, peaks.places
     moves = [np.diag(1 - 2 * row) for row in np.eye(size)]
     for i, j in zip(*np.triu_indices(size, 1), strict=True):
@@ -75,93 +88,101 @@ def _images(target: Target, peaks: Peaks) -> Array:
         moves.append(np.eye(size)[order])
     images = (best @ np.array(moves)).reshape(-1, size)
     heights = target(images.T)
-    high = heights > np.tile(peaks.heights, len(moves)) - 5
+    high = heights > np.tile(peaks.heights, len(moves)) - _IMAGE_DEPTH
     images = images[high][~peaks.explain(images[high], heights[high] - 1)]
     return images[np.unique(images.round(3), axis=0, return_index=True)[1]]
 
 
-def _strays(target: Target, points: Array, heights: Array, peaks: Peaks, count: int) -> Array:
-    """Points from which a step towards the nearest known peak climbs far less, or more, than usual.
+def _starts_near_unknown_peaks(
+    target: Target, points: Array, heights: Array, peaks: Peaks, count: int
+) -> Array:
+    """Points whose slope the known peaks do not explain.
 
-    However low they are, they may be on the side of a narrow peak that is not yet known.
+    Each point takes a small step towards its nearest peak. If it rises much less or much more than
+    the others do, it may be on the side of a narrow, unknown peak, however low it is.
     """
     if not heights.size:
         return points.T
-    squares = peaks.squares(points.T)
-    nearest = (peaks.heights[:, None] - squares / 2).argmax(axis=0)
-    stepped = target(points + _STEP * (peaks.places[nearest].T - points))
-    # On a parabola, this is minus one.
-    fall = (heights - stepped) / (2 * _STEP * (np.abs(peaks.heights[nearest] - heights) + 1))
+    squared_distances = peaks.squared_distances(points.T)
+    nearest = (peaks.heights[:, None] - squared_distances / 2).argmax(axis=0)
+    stepped = target(points + _PROBE_STEP * (peaks.places[nearest].T - points))
+    # The fall is scaled so that it is about -1 everywhere around a normal peak.
+    fall = (heights - stepped) / (2 * _PROBE_STEP * (np.abs(peaks.heights[nearest] - heights) + 1))
     fall[heights > peaks.heights.max()] = np.inf
     usual = np.nan_to_num(np.sort(fall)[len(fall) // 2], posinf=0)
-    odd = np.where(stepped > -np.inf, fall - usual, 0)
-    order = np.argsort(-odd)
-    gentle, steep = order[odd[order] > 0.2], order[odd[order] < -0.3][::-1]
+    excess = np.where(stepped > -np.inf, fall - usual, 0)
+    order = np.argsort(-excess)
+    gentle, steep = order[excess[order] > _TOO_GENTLE], order[excess[order] < _TOO_STEEP][::-1]
     return np.vstack([_spread_out(points[:, gentle], count), _spread_out(points[:, steep], 2)])
 
 
-def _explored(target: Target, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Points over the prior and beyond it, with their heights; the possible ones, best first."""
+def _explore(target: Target, count: int, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Points over the prior and beyond it, and their heights: the finite ones, best first."""
     order = np.arange(count)
-    width = np.where(order < 0.75 * count, 1.2, 2.5)
+    width = np.where(order < _NEAR_SHARE * count, _NEAR_WIDTH, _FAR_WIDTH)
     points = target.space.from_prior(lattice(order, rng.random((target.dimensions, 1))), width)
     heights = target(points)
     order = np.argsort(-heights)[: np.isfinite(heights).sum()]
     return points[:, order], heights[order]
 
 
-def _with_more(target: Target, peaks: Peaks, starts: Array) -> Peaks:
+def _climb_from(target: Target, peaks: Peaks, starts: Array) -> Peaks:
+    """The known peaks and those that are reached from `starts`."""
     if not len(starts):
         return peaks
     basis = np.eye(target.dimensions) / 4
-    peaks = _distinct(peaks.joined(climb(heights_of(target), starts, basis, 0.05, 40, 2, peaks)))
-    return peaks.take(np.sort(np.argsort(-_masses(peaks))[: 2 * MAX_MODES]))
+    new = climb(objective_of(target), starts, basis, gain=0.05, rounds=40, widest=2, known=peaks)
+    peaks = _distinct(peaks.joined(new))
+    return peaks.take(np.sort(np.argsort(-_laplace_log_masses(peaks))[: 2 * MAX_MODES]))
 
 
-def _census(peaks: Peaks) -> tuple[int, int]:
+def _count_modes(peaks: Peaks) -> tuple[int, int]:
     """The number of separate modes, and of those that may hold mass."""
     separate = _separate(peaks)
-    weighty = separate & (_masses(peaks) > -_NEGLIGIBLE)
-    return int((separate & peaks.converged).sum()), max(1, int(weighty.sum()))
+    heavy = separate & (_laplace_log_masses(peaks) > -_NEGLIGIBLE)
+    return int((separate & peaks.converged).sum()), max(1, int(heavy.sum()))
 
 
 def find_modes(target: Target, rng: np.random.Generator, budget: int) -> Modes | None:
     """The modes that may hold mass. None if the target is zero wherever it was tried."""
     size = target.dimensions
+    # More dimensions need more exploring points, and so does a target that is mostly zero.
     count = min(1024 if size == 2 else 4096 if size <= 7 else 16_384, budget // 8)
-    while not (found := _explored(target, count, rng))[1].size:
+    while not (found := _explore(target, count, rng))[1].size:
         if target.evaluations > budget / 4:
             return None
         count = min(2 * count, 1 << 16)
     peaks = Peaks(np.empty((0, size)), np.empty(0), np.empty((0, size, size)), np.empty(0, bool))
-    peaks = _with_more(target, peaks, _spread_out(found[0], 4 + size))
-    peaks = _with_more(target, peaks, _strays(target, *found, peaks, 3 + size))
+    peaks = _climb_from(target, peaks, _spread_out(found[0], 4 + size))
+    peaks = _climb_from(target, peaks, _starts_near_unknown_peaks(target, *found, peaks, 3 + size))
 
-    # Where there are several modes there may be many. The search goes on until so many climbs in
-    # a row have found nothing that one more mode like the others would have had 1 chance in 100.
-    (every, weighty), fruitless, trouble = _census(peaks), 0, ""
-    while fruitless < (wanted := _climbs(every, weighty)):
-        if weighty > MAX_MODES or target.evaluations > budget / 2:
+    # Where there are several modes there may be many. So the search goes on until enough
+    # climbs in a row have found no new mode with mass, and no clearly higher peak.
+    (n_modes, n_heavy), fruitless, trouble = _count_modes(peaks), 0, ""
+    while fruitless < (wanted := _fruitless_climbs_wanted(n_modes, n_heavy)):
+        if n_heavy > MAX_MODES or target.evaluations > budget / 2:
             trouble = (
-                f"it has {weighty} or more separate modes, and some may be missing; raise the "
+                f"it has {n_heavy} or more separate modes, and some may be missing; raise the "
                 "budget, or remove symmetries with narrower priors"
             )
             break
-        points, heights = _explored(target, max(count, 4096), rng)
-        some = min(wanted - fruitless, 200)
+        points, heights = _explore(target, max(count, 4096), rng)
+        some = min(wanted - fruitless, _MAX_CLIMBS)
         starts = [
             points[:, : 4 * some : 4].T,
             _spread_out(points, 8),
-            _strays(target, points, heights, peaks, 8),
-            _images(target, peaks.take(_masses(peaks) > -_NEGLIGIBLE)),
+            _starts_near_unknown_peaks(target, points, heights, peaks, 8),
+            _symmetric_images(target, peaks.take(_laplace_log_masses(peaks) > -_NEGLIGIBLE)),
         ]
-        top, peaks = peaks.heights[0], _with_more(target, peaks, np.vstack(starts))
-        before, (every, weighty) = weighty, _census(peaks)
-        fruitless = 0 if weighty > before or peaks.heights[0] > top + 2 else fruitless + some
-    masses = _masses(peaks)
-    return Modes(peaks.take(masses > -25), np.exp(masses[masses > -25]), trouble)
+        top, peaks = peaks.heights[0], _climb_from(target, peaks, np.vstack(starts))
+        before, (n_modes, n_heavy) = n_heavy, _count_modes(peaks)
+        fruitless = 0 if n_heavy > before or peaks.heights[0] > top + 2 else fruitless + some
+    masses = _laplace_log_masses(peaks)
+    return Modes(peaks.take(masses > -_DROPPED), np.exp(masses[masses > -_DROPPED]), trouble)
 
 
-def _climbs(every: int, weighty: int) -> int:
-    rugged = min(8 * every, 200) if every > 2 else 0
-    return max(rugged, int((weighty + 1) * (np.log(weighty) + 4.6)) if weighty > 1 else 0)
+def _fruitless_climbs_wanted(n_modes: int, n_heavy: int) -> int:
+    """The coupon collector's bound for modes that are equally easy to find, or more if rugged."""
+    rugged = min(_CLIMBS_PER_MODE * n_modes, _MAX_CLIMBS) if n_modes > 2 else 0
+    collected = int((n_heavy + 1) * (np.log(n_heavy) + _LOG_ODDS_OF_A_MISS)) if n_heavy > 1 else 0
+    return max(rugged, collected)

@@ -11,7 +11,7 @@ from pseudocount.special.lattice import lattice, student
 from pseudocount.special.logs import Array
 
 
-class Students(NamedTuple):
+class TMixture(NamedTuple):
     """Components with `shares`, `centres` (k, d), `axes` (k, d, d) and degrees of freedom `df`."""
 
     shares: Array
@@ -20,36 +20,35 @@ class Students(NamedTuple):
     df: Array
 
     @classmethod
-    def of(cls, shares: Array, centres: Array, axes: Array, df: int) -> Students:
+    def of(cls, shares: Array, centres: Array, axes: Array, df: int) -> TMixture:
         """Components that all have the same degrees of freedom."""
         return cls(shares, centres, axes, np.full(len(shares), df))
 
-    def take(self, index: Array) -> Students:
+    def take(self, index: Array) -> TMixture:
         """Some of the components."""
-        return Students(*(field[index] for field in self))
+        return TMixture(*(field[index] for field in self))
 
-    def weighing(self, total: float) -> Students:
+    def with_total(self, total: float) -> TMixture:
         """The same components, with shares that have this sum."""
         return self._replace(shares=self.shares * (total / self.shares.sum()))
 
-    def joined(self, *others: Students) -> Students:
-        """All the components of several mixtures."""
-        return Students(*map(np.concatenate, zip(self, *others, strict=True)))
+    def joined(self, other: TMixture) -> TMixture:
+        """All the components of two mixtures."""
+        return TMixture(*map(np.concatenate, zip(self, other, strict=True)))
 
     def terms(self, points: Array) -> tuple[Array, Array]:
         """Each component's log of share times density, and 1 + squared distance / df."""
         size, df = len(points), self.df[:, None]
-        white = np.linalg.inv(self.axes * np.sqrt(df[..., None])) @ (
-            points - self.centres[..., None]
-        )
-        distance = np.einsum("kdn,kdn->kn", white, white)
+        whitening = np.linalg.inv(self.axes * np.sqrt(df[..., None]))
+        whitened = whitening @ (points - self.centres[..., None])
+        distance = np.einsum("kdn,kdn->kn", whitened, whitened)
         distance += 1
-        front = np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
-        front += special.gammaln((self.df + size) / 2) - special.gammaln(self.df / 2)
-        front -= size / 2 * np.log(np.pi * self.df)
+        log_constant = np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
+        log_constant += special.gammaln((self.df + size) / 2) - special.gammaln(self.df / 2)
+        log_constant -= size / 2 * np.log(np.pi * self.df)
         terms = np.log(distance)
         terms *= -(df + size) / 2
-        terms += front[:, None]
+        terms += log_constant[:, None]
         return terms, distance
 
     def log_density(self, points: Array) -> Array:
@@ -84,24 +83,25 @@ class Students(NamedTuple):
         exact = self._replace(shares=counts / len(own))
         return points, exact.log_density(points.reshape(len(points), -1)).reshape(points.shape[1:])
 
-    def fitted(self, points: Array, weights: Array, rounds: int) -> Students:
+    def fitted(self, points: Array, weights: Array, rounds: int) -> TMixture:
         """The mixture after some rounds of weighted EM (Cappé and others, 2008)."""
         mixture, size = self, len(points)
         for _ in range(rounds):
             terms, distance = mixture.terms(points)
-            owned = np.exp(terms - terms.max(axis=0))
-            owned *= weights / owned.sum(axis=0)
-            shares = owned.sum(axis=1)
-            effective = np.nan_to_num(shares**2 / np.einsum("kn,kn->k", owned, owned))
-            keep = ((effective > size + 1) & (shares > 1e-4)) | (shares == shares.max())
-            mixture, shares, effective = mixture.take(keep), shares[keep], effective[keep]
-            pull = owned[keep] * (1 + size / mixture.df[:, None]) / distance[keep]
+            responsibility = np.exp(terms - terms.max(axis=0))
+            responsibility *= weights / responsibility.sum(axis=0)
+            shares = responsibility.sum(axis=1)
+            ess = np.nan_to_num(shares**2 / np.einsum("kn,kn->k", responsibility, responsibility))
+            # A component is dropped if its points are too few to give it a covariance.
+            keep = ((ess > size + 1) & (shares > 1e-4)) | (shares == shares.max())
+            mixture, shares, ess = mixture.take(keep), shares[keep], ess[keep]
+            pull = responsibility[keep] * (1 + size / mixture.df[:, None]) / distance[keep]
             centres = pull @ points.T / pull.sum(axis=1, keepdims=True)
             # In the old axes the scatter is well conditioned, however thin the posterior is.
-            white = np.linalg.inv(mixture.axes) @ (points - centres[..., None])
-            scatter = (white * pull[:, None]) @ white.mT / shares[:, None, None]
-            # With few points, a shape stays near the old one and so cannot collapse.
-            trust = (effective / (effective + 2 * size))[:, None, None]
-            turn = np.linalg.cholesky(trust * scatter + (1 - trust + 1e-9) * np.eye(size))
-            mixture = Students(shares / shares.sum(), centres, mixture.axes @ turn, mixture.df)
+            whitened = np.linalg.inv(mixture.axes) @ (points - centres[..., None])
+            scatter = (whitened * pull[:, None]) @ whitened.mT / shares[:, None, None]
+            # The covariance is shrunk towards the old one, so few points cannot collapse it.
+            own_share = (ess / (ess + 2 * size))[:, None, None]
+            root = np.linalg.cholesky(own_share * scatter + (1 - own_share + 1e-9) * np.eye(size))
+            mixture = TMixture(shares / shares.sum(), centres, mixture.axes @ root, mixture.df)
         return mixture

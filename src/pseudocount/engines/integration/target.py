@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from scipy import special
@@ -14,7 +13,7 @@ from pseudocount.engines.integration.axes import SCORES, Axis, Sticks
 from pseudocount.errors import ParameterError, PseudocountError
 from pseudocount.special.logs import Array
 
-Function = Callable[[Mapping[str, Array]], Any]
+Function = Callable[[Mapping[str, Array]], Array]
 
 
 @dataclass(frozen=True)
@@ -32,11 +31,11 @@ class Space:
     """One choice of every finite value and mixture component, and what is left to integrate."""
 
     blocks: Mapping[str, Axis | Sticks]
-    held: Mapping[str, Any]
+    held: Mapping[str, Array]
     log_weight: float
     axes: list[Axis] = field(default_factory=list)
     #: The coordinates of each block.
-    rows: dict[str, Any] = field(default_factory=dict)
+    rows: dict[str, int | slice] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         for name, block in self.blocks.items():
@@ -55,15 +54,13 @@ class Space:
 
     def from_prior(self, points: Array, width: Array | float = 1.2) -> Array:
         """Coordinates spread some times as widely as the prior, from points in the unit cube."""
-        scores = width * special.ndtri(points)
-        return np.array(
-            [np.interp(z, SCORES, a.marks) for a, z in zip(self.axes, scores, strict=True)]
-        )
+        pairs = zip(self.axes, width * special.ndtri(points), strict=True)
+        return np.array([np.interp(z, SCORES, a.quantiles) for a, z in pairs])
 
-    def remote(self, v: Array) -> Any:
+    def remote(self, v: Array) -> Array:
         """Whether a point is beyond all but 1e-12 of a prior."""
-        marks = np.array([axis.marks[[0, -1]] for axis in self.axes]).reshape(-1, 2)
-        return ((v < marks[:, :1]) | (v > marks[:, 1:])).any(axis=0)
+        ends = np.array([axis.quantiles[[0, -1]] for axis in self.axes]).reshape(-1, 2)
+        return np.asarray(((v < ends[:, :1]) | (v > ends[:, 1:])).any(axis=0))
 
 
 def describe(values: Mapping[str, Array], at: int) -> str:
@@ -132,8 +129,8 @@ class Target:
             if near.all():
                 raise
             logs = np.full(len(near), np.nan)
-            for some in filter(np.any, [near] if near.any() else []):
-                logs[some] = self._block({k: x[some] for k, x in values.items()}, v[:, some])
+            if near.any():
+                logs[near] = self._block({k: x[near] for k, x in values.items()}, v[:, near])
         if not (logs < np.inf).all():
             failed = ~(logs < np.inf) & self.space.remote(v)
             require_numbers(np.where(failed, 0.0, logs), values)

@@ -143,7 +143,8 @@ def _engine(fit: Fit) -> str:
             f"with no random numbers (tolerance {effort.tolerance:g})."
         )
     free = [name for name in fit.model.parameters if name not in fit.model._fixed]
-    spaces = PriorSpace({name: fit.model._marginal_prior(name) for name in free}).spaces
+    priors = {name: fit.model._marginal_prior(name) for name in free}
+    spaces = PriorSpace({k: p for k, p in priors.items() if isinstance(p, Distribution)}).spaces
     summed = ", for each discrete value or component of the priors" * (len(spaces) > 1)
     if max(len(space.axes) for space in spaces) > 1:
         return (
