@@ -6,16 +6,19 @@ import importlib
 from collections.abc import Iterator
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING
 
 from pseudocount import __version__
 from pseudocount.errors import ParameterError, PseudocountError
+
+if TYPE_CHECKING:
+    from distributed import Client
 
 #: How long to wait for the scheduler, and then for its first worker.
 WAIT_SECONDS = 15
 
 
-def _require_workers(client: Any, address: str) -> None:
+def _require_workers(client: Client, address: str) -> None:
     """Another version on a worker could give other numbers, with no sign of it."""
     try:
         client.wait_for_workers(1, timeout=WAIT_SECONDS)

@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from pseudocount.distributions import Distribution, Finite, Mixture, Truncated
+from pseudocount.distributions.base import Univariate
 from pseudocount.engines.exact.enumerate import reweigh, unique_best
 from pseudocount.special.logs import Array, log_normalise
 
@@ -66,7 +67,7 @@ def update(family: Family, prior: Distribution) -> Updated:
 def update_proper(family: Family, prior: Distribution) -> tuple[Distribution, Array]:
     """The posterior and the log evidence, for a prior that is known to be proper."""
     if isinstance(prior, Finite):
-        likelihoods = family.log_likelihood(prior._label_array()[:, None]).T
+        likelihoods = family.log_likelihood(np.array(prior.labels, dtype=float)[:, None]).T
         log_weights, log_evidence = reweigh(prior.log_weights, likelihoods)
         return Finite(prior.labels, log_weights=log_weights), log_evidence
     if isinstance(prior, Mixture):
@@ -75,6 +76,7 @@ def update_proper(family: Family, prior: Distribution) -> tuple[Distribution, Ar
         return Mixture(parts, log_weights=log_weights), log_evidence
     if isinstance(prior, Truncated):
         whole, log_evidence = update_proper(family, prior.base)
+        assert isinstance(whole, Univariate)
         cut = Truncated(whole, prior.low, prior.high)
         return cut, log_evidence + (cut.log_mass - prior.log_mass)
     posterior = family.update(prior).broadcast_to((family.groups,))
@@ -82,13 +84,15 @@ def update_proper(family: Family, prior: Distribution) -> tuple[Distribution, Ar
     return posterior, family.log_likelihood(x) + (prior.logpdf(x) - posterior.logpdf(x))
 
 
-def _nearest(prior: Any, peak: Array) -> list[Array]:
+def _nearest(prior: Distribution, peak: Array) -> list[Array]:
     """The values nearest to `peak` in each piece of a prior's support."""
     if isinstance(prior, Finite):
-        return [np.full(peak.shape, v) for v in prior._label_array()[prior.log_weights > -np.inf]]
+        weighted = zip(prior.labels, prior.log_weights, strict=True)
+        return [np.full(peak.shape, v, dtype=float) for v, w in weighted if w > -np.inf]
     if isinstance(prior, Mixture):
         used = (c for c, w in zip(prior.components, prior.log_weights, strict=True) if w > -np.inf)
         return [value for component in used for value in _nearest(component, peak)]
+    assert isinstance(prior, Univariate)
     return [np.clip(peak, *prior.support())]
 
 
