@@ -10,7 +10,8 @@ from __future__ import annotations
 import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, ClassVar, Self
+from types import ModuleType
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +21,9 @@ from pseudocount.special.logs import Array
 
 #: The largest count or shape. Whole numbers stop being exact in floating point soon after it.
 MAX_COUNT = 5e15
+
+#: The low and high ends of a range, which broadcast with the batch.
+Limits: TypeAlias = tuple[Array | float, Array | float]
 
 _RULES: dict[str, tuple[Callable[[Array], Array], str]] = {
     "real": (np.isfinite, "a finite number"),
@@ -70,6 +74,27 @@ def format_value(value: Any) -> str:
     return f"{value:.12g}" if isinstance(value, float) else repr(value)
 
 
+class Kind(NamedTuple):
+    """What a distribution is made of. A mixture can have all three parts."""
+
+    #: It has mass on a range of whole numbers.
+    whole: bool = False
+    #: It has a density.
+    density: bool = False
+    #: The separate values that can have mass, sorted, and the same for the whole batch.
+    points: Array = np.empty(0)
+
+    @property
+    def atoms(self) -> bool:
+        """Whether any single value can have mass."""
+        return self.whole or self.points.size > 0
+
+    @property
+    def lattice(self) -> bool:
+        """Whether it has a range of whole numbers and nothing between them."""
+        return self.whole and not self.density and bool((self.points % 1 == 0).all())
+
+
 class Distribution:
     """A probability distribution, or an array of them with shape `batch_shape`."""
 
@@ -77,6 +102,12 @@ class Distribution:
     _event_ndim: ClassVar[Mapping[str, int]] = {}
     #: The attributes that are distributions with the same batch shape.
     _nested: ClassVar[tuple[str, ...]] = ()
+    #: The attributes that the constructor takes, if they are not just the stored arrays.
+    _argument_names: ClassVar[tuple[str, ...]] = ()
+    #: The name of the same family in `scipy.stats`, if it has one.
+    _scipy_name: ClassVar[str] = ""
+    #: How many components one evaluation goes through.
+    _cost: int = 1
     _stored: tuple[str, ...]
     batch_shape: tuple[int, ...]
 
@@ -107,7 +138,7 @@ class Distribution:
     @property
     def parameters(self) -> dict[str, Any]:
         """The arguments that make this distribution again."""
-        return {name: getattr(self, name) for name in self._stored}
+        return {name: getattr(self, name) for name in self._argument_names or self._stored}
 
     def broadcast_to(self, shape: tuple[int, ...]) -> Self:
         """The same distribution, repeated to fill a batch shape."""
@@ -231,6 +262,17 @@ class Distribution:
         self._require_proper()
         return self._scipy(stats)
 
+    @property
+    def _event_shape(self) -> tuple[int, ...]:
+        """The shape of one value."""
+        with np.errstate(all="ignore"):
+            return np.shape(self._mode())[len(self.batch_shape) :]
+
+    def _kind(self) -> Kind:
+        """Unless a subclass says otherwise, whole numbers if it has a pmf, and else a density."""
+        whole = type(self)._logpmf is not Distribution._logpmf
+        return Kind(whole=whole, density=not whole)
+
     def _proper(self) -> ArrayLike:
         return True
 
@@ -255,8 +297,18 @@ class Distribution:
     def _expect(self, function: Callable[[Any], Any]) -> Array:
         raise NotImplementedError
 
-    def _scipy(self, stats: Any) -> Any:
-        raise UndefinedError(f"SciPy has no counterpart of {type(self).__name__}")
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        """What SciPy's family takes, in its order."""
+        return {name: getattr(self, name) for name in self._stored}
+
+    def _scipy(self, stats: ModuleType) -> Any:
+        if not self._scipy_name:
+            raise UndefinedError(f"SciPy has no counterpart of {type(self).__name__}")
+        family, given = getattr(stats, self._scipy_name), self._scipy_arguments()
+        if "scale" in given and "loc" not in given:
+            scale = given.pop("scale")
+            return family(*given.values(), scale=scale)
+        return family(*given.values())
 
 
 class Univariate(Distribution):
@@ -264,6 +316,10 @@ class Univariate(Distribution):
 
     #: Whether a density that has a mode only falls away from it.
     _one_peak: ClassVar[bool] = False
+    #: Whether it gives `_landmarks`, as it must if its density may jump or have several peaks.
+    _has_landmarks: ClassVar[bool] = False
+    #: The ends of the support, if all members of the family share them.
+    _limits: ClassVar[tuple[float, float]] = -np.inf, np.inf
 
     def truncated(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Any:
         """This distribution given that low <= X <= high; see `Truncated`."""
@@ -331,8 +387,20 @@ class Univariate(Distribution):
         with np.errstate(all="ignore"):
             return [(float(a), float(b)) for a, b in self._hdi_region(checked_mass(mass))]
 
-    def _support(self) -> tuple[ArrayLike, ArrayLike]:
-        return -np.inf, np.inf
+    @property
+    def _event_shape(self) -> tuple[int, ...]:
+        return ()
+
+    def _support(self) -> Limits:
+        return self._limits
+
+    def _landmarks(self) -> Array:
+        """Values of shape (m, *batch), with some on both sides of every peak and trough.
+
+        A dozen quantiles of a similar distribution will do. Add the places where the density
+        jumps. NaN and values outside the support are ignored.
+        """
+        raise NotImplementedError
 
     def _log_ratio(self, x: Array, step: Array) -> Array:
         """log(p(x + step) / p(x)) inside the support.
@@ -347,17 +415,25 @@ class Univariate(Distribution):
     def _sf(self, x: Array) -> Array:
         return np.exp(self._logsf(x))
 
-    def _logcdf(self, x: Array) -> Array:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        """log P(X > x) or log P(X <= x). A subclass gives this, or `_logcdf` and `_logsf`."""
         raise NotImplementedError
 
+    def _logcdf(self, x: Array) -> Array:
+        return self._log_tail(x, upper=False)
+
     def _logsf(self, x: Array) -> Array:
+        return self._log_tail(x, upper=True)
+
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        """Where the upper or lower tail is p. A subclass gives this, or `_ppf` and `_isf`."""
         raise NotImplementedError
 
     def _ppf(self, p: Array) -> Array:
-        raise NotImplementedError
+        return self._quantile(p, upper=False)
 
     def _isf(self, p: Array) -> Array:
-        raise NotImplementedError
+        return self._quantile(p, upper=True)
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
         """The limits; NaN where the region is in pieces."""

@@ -16,7 +16,7 @@ STATISTICS = ("mean", "sd", "median", "eti_low", "eti_high", "hdi_low", "hdi_hig
 
 def is_vector(belief: Distribution) -> bool:
     """Whether its values are vectors, as those of a Dirichlet or a mixture of them are."""
-    return not isinstance(belief, Univariate) or bool(getattr(belief, "_event_shape", ()))
+    return not isinstance(belief, Univariate) or bool(belief._event_shape)
 
 
 def describe(belief: Any, mass: float) -> dict[str, Array]:

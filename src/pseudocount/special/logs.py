@@ -20,6 +20,12 @@ def log1mexp(x: ArrayLike) -> Array:
         return np.where(x > -np.log(2), np.log(-np.expm1(x)), np.log1p(-np.exp(x)))
 
 
+def log_tail_from_both(below: Array, above: Array, upper: bool) -> Array:
+    """One of two complementary log tails, taken from the smaller, which has the digits."""
+    tail, other = (above, below) if upper else (below, above)
+    return np.where(tail < other, tail, log1mexp(other))
+
+
 def log_diff_exp(a: ArrayLike, b: ArrayLike) -> Array:
     """log(exp(a) - exp(b)) for a >= b."""
     a, b = floats(a, b)

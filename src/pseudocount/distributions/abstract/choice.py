@@ -1,6 +1,6 @@
 """What the distributions of a single choice share, and the check of a vector of probabilities."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -50,6 +50,8 @@ def checked_scores(name: str, value: ArrayLike) -> Array:
 class Choice(Discrete):
     """One choice among a few values. It keeps logs, which have digits where p is 0 or 1."""
 
+    # This makes the distribution again only to the precision of p.
+    _argument_names = ("p",)
     log_p: Array
 
     @classmethod
@@ -62,11 +64,6 @@ class Choice(Discrete):
     def p(self) -> Array:
         """The probabilities, as they were given or from their logs."""
         return vars(self)["p"] if "p" in self._stored else np.asarray(np.exp(self.log_p))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        """The argument that makes this distribution again, to the precision of p."""
-        return {"p": self.p}
 
     def __eq__(self, other: object) -> bool:
         if type(other) is not type(self):

@@ -77,3 +77,32 @@ class Continuous(Univariate):
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._from_score(np.asarray(rng.standard_normal(shape)))
+
+
+class Falling(Continuous):
+    """A density that only falls from the low end of its support."""
+
+    _one_peak = True
+    _limits = 0.0, np.inf
+
+    def _mode(self) -> Array:
+        return np.full(self.batch_shape, self._support()[0])
+
+    def _hdi(self, mass: float) -> tuple[Array, Array]:
+        return self._mode(), self._ppf(np.asarray(mass))
+
+
+class TransformedNormal(Univariate):
+    """A rising function of a standard normal score. A subclass gives it and its inverse."""
+
+    def _from_score(self, z: Array) -> Array:
+        raise NotImplementedError
+
+    def _to_score(self, x: Array) -> Array:
+        raise NotImplementedError
+
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return special.log_ndtr(-self._to_score(x) if upper else self._to_score(x))
+
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        return self._from_score(-special.ndtri(p) if upper else special.ndtri(p))

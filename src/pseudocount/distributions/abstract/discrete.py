@@ -36,14 +36,14 @@ class Discrete(Univariate):
     `mode` is NaN where two values tie, to within rounding. `expect` sums over all values but tails
     of 1e-300, and refuses more than `MAX_TERMS` terms.
 
-    A subclass gives `_log_mass` and `_log_tail`, which see only whole numbers in the support,
-    and `_turn`.
+    A subclass gives `_log_mass` and `_log_tail_inside`, which see only whole numbers in the
+    support, and `_turn`.
     """
 
     def _log_mass(self, k: Array) -> Array:
         raise NotImplementedError
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         """log P(X > k) or log P(X <= k), for a flat array of k below the top of the support."""
         raise NotImplementedError
 
@@ -71,27 +71,15 @@ class Discrete(Univariate):
         logs = np.minimum(self._log_mass(np.where(possible, x, low)), 0.0)
         return np.where(possible, logs, np.where(np.isnan(x), np.nan, -np.inf))
 
-    def _tail(self, x: Array, upper: bool) -> Array:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
         low, high = self._support()
         k = np.broadcast_to(np.floor(x), np.broadcast_shapes(np.shape(x), self.batch_shape))
         logs = np.where(np.isnan(k), np.nan, np.where((k < low) == upper, 0.0, -np.inf))
         inside = np.asarray((k >= low) & (k < high))
         if inside.any():
             part = self.broadcast_to(k.shape)[inside] if self.batch_shape else self
-            logs[inside] = np.minimum(part._log_tail(k[inside], upper), 0.0)
+            logs[inside] = np.minimum(part._log_tail_inside(k[inside], upper), 0.0)
         return logs
-
-    def _logcdf(self, x: Array) -> Array:
-        return self._tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._tail(x, upper=True)
-
-    def _ppf(self, p: Array) -> Array:
-        return self._quantile(p, upper=False)
-
-    def _isf(self, p: Array) -> Array:
-        return self._quantile(p, upper=True)
 
     def _quantile(self, p: Array, upper: bool) -> Array:
         shape = np.broadcast_shapes(p.shape, self.batch_shape)
@@ -111,7 +99,7 @@ class Discrete(Univariate):
         sign, target = -1 if upper else 1, np.log(tail)
 
         def reached(k: Array, rows: Array) -> Array:
-            gap = self._rows(rows)._tail(k, upper) - target[rows]
+            gap = self._rows(rows)._log_tail(k, upper) - target[rows]
             return sign * gap >= -TIE * (1 - target[rows])
 
         guess = self._mean() + sign * special.ndtri(tail) * np.sqrt(self._var())

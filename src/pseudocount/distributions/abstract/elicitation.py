@@ -1,7 +1,7 @@
 """Priors from statements like "I am 90% sure that it lies between 0.4 and 0.6"."""
 
 from collections.abc import Callable, Mapping
-from typing import ClassVar, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -61,12 +61,6 @@ def _sorted_pairs(quantiles: Mapping[float, float]) -> tuple[Array, Array]:
 
 class FromQuantiles(Continuous):
     """A family in which two quantiles pick out one member."""
-
-    #: The ends of the support, which all members share.
-    _limits: ClassVar[tuple[float, float]] = -np.inf, np.inf
-
-    def _support(self) -> tuple[float, float]:
-        return self._limits
 
     @classmethod
     def _through(cls, p: Array, x: Array) -> Self:

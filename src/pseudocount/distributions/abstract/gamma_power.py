@@ -86,17 +86,12 @@ class GammaPower(FromQuantiles):
         change = self._to_gamma(x)[0] * np.expm1(growth / self._power)
         return (self.shape / self._power - 1) * growth - change
 
-    def _logcdf(self, x: Array) -> Array:
-        return log_tail(*self._to_gamma(x), self.shape, upper=self._power < 0)
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        # A negative power turns the upper tail of X into the lower tail of G.
+        return log_tail(*self._to_gamma(x), self.shape, upper == (self._power > 0))
 
-    def _logsf(self, x: Array) -> Array:
-        return log_tail(*self._to_gamma(x), self.shape, upper=self._power > 0)
-
-    def _ppf(self, p: Array) -> Array:
-        return self._from_gamma(*gamma_quantile(p, self.shape, upper=self._power < 0))
-
-    def _isf(self, p: Array) -> Array:
-        return self._from_gamma(*gamma_quantile(p, self.shape, upper=self._power > 0))
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        return self._from_gamma(*gamma_quantile(p, self.shape, upper == (self._power > 0)))
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
         low, high = np.zeros(self.batch_shape), np.empty(self.batch_shape)

@@ -12,7 +12,6 @@ from pseudocount.distributions.numerics.probe import (
     BLOCK,
     NO_MASS,
     TIE,
-    cost_of,
     flattened,
     kind_of,
 )
@@ -40,13 +39,7 @@ class Numeric(Univariate):
     density, both for the mode and for the region.
     """
 
-    def _landmarks(self) -> Array:
-        """Values of shape (m, *batch), with some on both sides of every peak and trough.
-
-        A dozen quantiles of a similar distribution will do. Add the places where the density
-        jumps. NaN and values outside the support are ignored.
-        """
-        raise NotImplementedError
+    _has_landmarks = True
 
     def _location(self) -> tuple[Array, Array]:
         """A rough centre and scale, from which the search for a quantile starts."""
@@ -58,16 +51,10 @@ class Numeric(Univariate):
     def _quantile(self, p: Array, upper: bool) -> Array:
         return quantile(self, p, upper, *self._location())
 
-    def _ppf(self, p: Array) -> Array:
-        return self._quantile(p, upper=False)
-
-    def _isf(self, p: Array) -> Array:
-        return self._quantile(p, upper=True)
-
     def _flat_blocks(self) -> Iterator[tuple[Array, Self]]:
         """The batch in flat parts, each small enough for its outlines to fit in memory."""
         count = math.prod(self.batch_shape)
-        size = max(1, BLOCK // (cost_of(self) + kind_of(self).points.size))
+        size = max(1, BLOCK // (self._cost + kind_of(self).points.size))
         for start in range(0, count, size):
             rows = np.arange(start, min(start + size, count))
             yield rows, flattened(self, rows)

@@ -5,7 +5,7 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from pseudocount.distributions.base import Distribution, Univariate
-from pseudocount.errors import ParameterError, UndefinedError
+from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 
 
@@ -20,6 +20,10 @@ class Vector(Distribution):
     @property
     def _categories(self) -> int:
         return int(getattr(self, next(iter(self._event_ndim))).shape[-1])
+
+    @property
+    def _event_shape(self) -> tuple[int, ...]:
+        return (self._categories,)
 
     def marginals(self) -> Any:
         """The distribution of each entry on its own, with batch shape `(*batch_shape, K)`."""
@@ -91,7 +95,3 @@ class Vector(Distribution):
                 f"from {x.shape}, not {values.shape}; take a category as x[..., i]"
             )
         return values
-
-    def _require_single(self) -> None:
-        if self.batch_shape:
-            raise UndefinedError(f"SciPy has no array of {type(self).__name__}; index it first")

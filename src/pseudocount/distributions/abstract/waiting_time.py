@@ -2,14 +2,12 @@
 
 import numpy as np
 
-from pseudocount.distributions.abstract.continuous import Continuous
+from pseudocount.distributions.abstract.continuous import Falling
 from pseudocount.special.logs import Array, log1mexp
 
 
-class WaitingTime(Continuous):
+class WaitingTime(Falling):
     """P(X > x) = exp(-H(x)) for x >= 0. A subclass gives H, its inverse and log H'."""
-
-    _one_peak = True
 
     def _cumulative_hazard(self, x: Array) -> Array:
         raise NotImplementedError
@@ -19,12 +17,6 @@ class WaitingTime(Continuous):
 
     def _log_hazard(self, x: Array) -> Array:
         raise NotImplementedError
-
-    def _support(self) -> tuple[float, float]:
-        return 0.0, np.inf
-
-    def _mode(self) -> Array:
-        return np.zeros(self.batch_shape)
 
     def _logpdf(self, x: Array) -> Array:
         return np.where(x < 0, -np.inf, self._log_hazard(x) - self._cumulative_hazard(x))
@@ -44,9 +36,6 @@ class WaitingTime(Continuous):
 
     def _isf(self, p: Array) -> Array:
         return self._time(0.0 - np.log(p))
-
-    def _hdi(self, mass: float) -> tuple[Array, Array]:
-        return self._mode(), self._ppf(np.asarray(mass))
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._time(np.asarray(rng.standard_exponential(shape)))

@@ -1,6 +1,5 @@
 """A distribution whose parameter is itself uncertain."""
 
-import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -10,9 +9,9 @@ from scipy import special
 
 from pseudocount.distributions.abstract.discrete import sum_over_support
 from pseudocount.distributions.abstract.numeric import Numeric
-from pseudocount.distributions.base import Univariate, checked
+from pseudocount.distributions.base import Kind, Univariate, checked
 from pseudocount.distributions.numerics.averages import Averages
-from pseudocount.distributions.numerics.probe import Kind, flattened, kind_of, landmarks
+from pseudocount.distributions.numerics.probe import flattened, kind_of, landmarks
 from pseudocount.distributions.numerics.quantiles import member_numbers
 from pseudocount.errors import ParameterError, PseudocountError
 from pseudocount.special.logs import Array, floats, log1mexp
@@ -35,6 +34,7 @@ class Compound(Numeric):
     7.0
     """
 
+    _argument_names = "mixing", "conditional", "arguments"
     _nested = ("mixing",)
     _cost = 64
     mixing: Any
@@ -74,10 +74,6 @@ class Compound(Numeric):
     def arguments(self) -> dict[str, Array]:
         """What the conditional gets beside x."""
         return {k.removeprefix("given_"): getattr(self, k) for k in self._stored if k != "shape"}
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"mixing": self.mixing, "conditional": self.conditional, "arguments": self.arguments}
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Compound):
@@ -151,12 +147,6 @@ class Compound(Numeric):
         result[likely] = log1mexp(self._log_average(names[1], x, likely))
         return result
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
-
     def _diverges(self, order: int) -> Array:
         """Where the mixing lacks this moment, and the conditional mean or sd grows as x does."""
         ends, (low, high) = self._ends(), self.mixing._support()
@@ -218,12 +208,9 @@ class Compound(Numeric):
         return self._given(self.mixing._sample(rng, shape))._sample(rng, shape)
 
     def _expect(self, function: Callable[[Any], Any]) -> Array:
+        """A sum over counts; otherwise the expectation given x, averaged over x."""
         if self._form.atoms:
             return sum_over_support(self, function)
-        return self._integral(function)
-
-    def _integral(self, function: Callable[[Any], Any]) -> Array:
-        """The expectation given x, averaged over x."""
 
         def given(x: Array) -> Array:
             def values(y: Array) -> Array:
@@ -233,5 +220,5 @@ class Compound(Numeric):
             x = x.reshape(len(x), *self.batch_shape)
             return self._given(x).broadcast_to(x.shape)._expect(values).reshape(len(x), -1)
 
-        flat = flattened(self, np.arange(math.prod(self.batch_shape)))
+        flat = flattened(self)
         return Averages(flat.mixing, flat._ends()).mean(given).reshape(self.batch_shape)

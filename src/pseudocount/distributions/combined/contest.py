@@ -17,7 +17,7 @@ from pseudocount.distributions.abstract.numeric import Numeric
 from pseudocount.distributions.combined import panels as line
 from pseudocount.distributions.combined.panels import Panels
 from pseudocount.distributions.numerics.ends import log_below, log_values
-from pseudocount.distributions.numerics.probe import cost_of, kind_of, landmarks
+from pseudocount.distributions.numerics.probe import kind_of, landmarks
 from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array
 
@@ -52,7 +52,7 @@ class Contest:
         return np.concatenate([method(b if single else b[problem]) for b in self.blocks], axis=-1)
 
     def _parts(self, count: int, points: int) -> Iterator[slice]:
-        cost = sum(b.batch_shape[1] * cost_of(b) for b in self.blocks)
+        cost = sum(b.batch_shape[1] * b._cost for b in self.blocks)
         step = max(1, _AT_ONCE // (cost * points))
         return (slice(i, i + step) for i in range(0, count, step))
 

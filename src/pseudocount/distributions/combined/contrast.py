@@ -2,7 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from scipy import special
@@ -15,7 +15,6 @@ from pseudocount.distributions.combined.truncated import Truncated
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.families.gamma import Gamma
 from pseudocount.distributions.numerics.probe import (
-    Kind,
     distinct,
     flattened,
     kind_of,
@@ -61,8 +60,10 @@ def common_batch(*values: Any) -> tuple[int, ...]:
 class Contrast(Numeric):
     """A function of two independent values that have densities. It rises with the first."""
 
+    _argument_names = "first", "second"
+    _nested = "first", "second"
     _is_ratio: ClassVar[bool]
-    _event_ndim: ClassVar[dict[str, int]] = {"_marks": 2}
+    _event_ndim = {"_marks": 2}
     _cost = 200
     _marks: Array
     first: Any
@@ -84,18 +85,6 @@ class Contrast(Numeric):
         vars(self).update(first=first.broadcast_to(shape), second=second.broadcast_to(shape))
         self._store(_marks=np.stack(marks, axis=-2))
 
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"first": self.first, "second": self.second}
-
-    def _rebuild(self, change: Callable[[Array, tuple[int, ...]], Array]) -> Self:
-        new = super()._rebuild(change)
-        vars(new).update(first=self.first._rebuild(change), second=self.second._rebuild(change))
-        return new
-
-    def _kind(self) -> Kind:
-        return Kind(density=True)
-
     def _combine(self, a: Array, b: Array) -> Array:
         return a / b if self._is_ratio else a - b
 
@@ -116,11 +105,8 @@ class Contrast(Numeric):
             )
         return result.reshape(shape)
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log(x, CDF)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log(x, SF)
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return self._log(x, SF if upper else CDF)
 
     def _logpdf(self, x: Array) -> Array:
         # At an end of the support the path has no length, and the density is its limit.

@@ -134,7 +134,7 @@ def log_convolution(
     # Beside an end of the support, the last digit of z moves the density by this much.
     blurred = 100 * path.blur * found.value if what == DENSITY else 0.0
     rough = ~found.converged & (found.error > blurred)
-    if rough.any() and any(hasattr(d, "_landmarks") for d in (a, b)):
+    if rough.any() and (a._has_landmarks or b._has_landmarks):
         # A density in pieces: each place where it may jump gets a thin panel of its own.
         joints = path.place(np.vstack([(landmarks(a) - link.shift) / link.slope, landmarks(b)]))
         cuts = distinct(np.vstack([edges, joints - 1e-12, joints + 1e-12]))

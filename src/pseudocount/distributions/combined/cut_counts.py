@@ -1,14 +1,12 @@
 """A distribution on the whole numbers, cut to a range: the workings of `Truncated`."""
 
-import math
-
 import numpy as np
 
 from pseudocount.distributions.abstract.discrete import TIE, Discrete
 from pseudocount.distributions.numerics.probe import flattened
 from pseudocount.distributions.numerics.ranges import log_range
 from pseudocount.errors import LimitError
-from pseudocount.special.logs import Array, log1mexp
+from pseudocount.special.logs import Array, log_tail_from_both
 from pseudocount.special.search import LARGEST_WHOLE
 from pseudocount.special.sums import log_smooth_sum
 
@@ -44,11 +42,10 @@ class CutCounts(Discrete):
     def _log_mass(self, k: Array) -> Array:
         return self.base._log_mass(k) - self.log_mass
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         below = log_range(self.base, self.low, k) - self.log_mass
         above = log_range(self.base, k + 1, self.high) - self.log_mass
-        tail, other = (above, below) if upper else (below, above)
-        return np.where(tail < other, tail, log1mexp(other))
+        return log_tail_from_both(below, above, upper)
 
     def _turn(self) -> Array:
         return self.base._turn()
@@ -66,7 +63,7 @@ class CutCounts(Discrete):
 
     def _moments(self) -> Array:
         """The mean and variance, from sums outwards on each side of a point near the bulk."""
-        flat = flattened(self, np.arange(math.prod(self.batch_shape)))
+        flat = flattened(self)
         low, high = flat.low, np.minimum(flat.high, LARGEST_WHOLE)
         higher = np.where(flat._log_mass(low) > flat._log_mass(high), low, high)
         turn = np.clip(np.nan_to_num(np.floor(flat._turn())), low, high)

@@ -77,12 +77,6 @@ class CutDensity(Numeric, Continuous):
             result[inside] = tail
         return result
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
-
     def _quantile(self, p: Array, upper: bool) -> Array:
         """The base's own quantile, and a search on the cut tails where that has too few digits."""
         shares = (np.log1p(-p), np.log(p)) if upper else (np.log(p), np.log1p(-p))

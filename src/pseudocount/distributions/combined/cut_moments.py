@@ -3,7 +3,6 @@
 Both are measured from a point in the bulk, so that neither is a difference of large numbers.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -32,7 +31,7 @@ _RULES = _rule(36), _rule(48)
 
 def moments(cut: Any, order: int) -> Array:
     """The mean (order 1) or the variance (order 2) of a `CutDensity`."""
-    flat = flattened(cut, np.arange(math.prod(cut.batch_shape)))
+    flat = flattened(cut)
     result = np.array(flat.base._mean() if order == 1 else flat.base._var(), dtype=float)
     down, up = np.isinf(flat.low), np.isinf(flat.high)
     diverges = ~np.isfinite(result) & (down | up)

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.vector import Vector
-from pseudocount.distributions.base import Distribution, Univariate, format_value
+from pseudocount.distributions.base import Distribution, Kind, format_value
 from pseudocount.distributions.combined.mixture_sums import Block, MixtureSums
 from pseudocount.distributions.families.finite import Finite, normalised_log_weights
-from pseudocount.distributions.numerics.probe import BLOCK, Kind, cost_of, kind_of
+from pseudocount.distributions.numerics.probe import BLOCK, kind_of
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.logs import Array
 from pseudocount.special.weighted import draw_positions, weighted_sum
@@ -35,7 +35,8 @@ class Mixture(MixtureSums):
     (0.75, 0.1, 0.5)
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"log_weights": 1}
+    _argument_names = "components", "log_weights"
+    _event_ndim = {"log_weights": 1}
     _parts: tuple[Any, ...]
 
     def __init__(
@@ -60,7 +61,7 @@ class Mixture(MixtureSums):
                 + ", ".join(map(repr, parts))
             )
         parts = [c.broadcast_to(batch) for c in parts]
-        vars(self).update(_parts=tuple(parts), _cost=sum(map(cost_of, parts)))
+        vars(self).update(_parts=tuple(parts), _cost=sum(c._cost for c in parts))
         self._store(log_weights=np.broadcast_to(logs, (*batch, len(parts))))
 
     @staticmethod
@@ -85,10 +86,6 @@ class Mixture(MixtureSums):
     def weights(self) -> Array:
         """The probability of each component, on the last axis."""
         return np.exp(self.log_weights)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"components": self.components, "log_weights": self.log_weights}
 
     def _rebuild(self, change: Callable[[Array, tuple[int, ...]], Array]) -> Self:
         new = super()._rebuild(change)
@@ -134,7 +131,7 @@ class Mixture(MixtureSums):
 
     @property
     def _event_shape(self) -> tuple[int, ...]:
-        return _event_shape(self._parts[0])
+        return self._parts[0]._event_shape
 
     def _point(self, x: Any) -> Any:
         return self._parts[0]._point(x)
@@ -168,6 +165,8 @@ class Mixture(MixtureSums):
 class StackedMixture(Mixture):
     """The mixture of the distributions along the last batch axis of one; see `Mixture.over`."""
 
+    _argument_names = "stacked", "log_weights"
+
     def __init__(self, stacked: Distribution, log_weights: ArrayLike) -> None:
         if not isinstance(stacked, Distribution) or not stacked.batch_shape:
             raise ParameterError(f"Mixture.over takes an array of distributions, not {stacked!r}")
@@ -176,7 +175,7 @@ class StackedMixture(Mixture):
             raise ParameterError("Mixture needs one or more components")
         logs = normalised_log_weights(count, None, log_weights)
         shape = _common_shape(logs.shape, stacked.batch_shape)
-        vars(self).update(_parts=(stacked.broadcast_to(shape),), _cost=count * cost_of(stacked))
+        vars(self).update(_parts=(stacked.broadcast_to(shape),), _cost=count * stacked._cost)
         self._store(log_weights=np.broadcast_to(logs, shape))
 
     @property
@@ -187,10 +186,6 @@ class StackedMixture(Mixture):
     @property
     def components(self) -> tuple[Any, ...]:
         return tuple(self.stacked[..., k] for k in range(self.log_weights.shape[-1]))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"stacked": self.stacked, "log_weights": self.log_weights}
 
     def _rebuilt(self, part: Any, change: Callable[[Array, tuple[int, ...]], Array]) -> Any:
         return part._rebuild(lambda v, event: change(v, (self.log_weights.shape[-1], *event)))
@@ -207,7 +202,7 @@ class StackedMixture(Mixture):
         return StackedMixture(swapped, self.log_weights[..., None, :])
 
     def _blocks(self, size: int) -> Iterator[Block]:
-        step = max(1, BLOCK // max(1, size * cost_of(self.stacked)))
+        step = max(1, BLOCK // max(1, size * self.stacked._cost))
         for k in range(0, self.log_weights.shape[-1], step):
             yield self.log_weights[..., k : k + step], self.stacked[..., k : k + step]
 
@@ -257,21 +252,14 @@ def _common_shape(*shapes: tuple[int, ...]) -> tuple[int, ...]:
         ) from None
 
 
-def _event_shape(part: Any) -> tuple[int, ...]:
-    if isinstance(part, Mixture):
-        return part._event_shape
-    if isinstance(part, Univariate):
-        return ()
-    if isinstance(part, Vector):
-        return (part._categories,)
-    with np.errstate(all="ignore"):
-        return np.shape(part._mode())[len(part.batch_shape) :]
+def _event_shape(part: Distribution) -> tuple[int, ...]:
+    return part._event_shape
 
 
 def _space(part: Any) -> tuple[Any, ...]:
     """What must agree for two components to be over the same values."""
-    if not _event_shape(part):
+    if not part._event_shape:
         return ()
     if isinstance(part, Mixture):
         return _space(part._parts[0])
-    return _event_shape(part), kind_of(part).whole, isinstance(part, Vector)
+    return part._event_shape, kind_of(part).whole, isinstance(part, Vector)

@@ -9,7 +9,6 @@ import numpy as np
 from pseudocount.distributions.abstract.numeric import Numeric
 from pseudocount.distributions.numerics.probe import (
     TIE,
-    cost_of,
     distinct,
     edges,
     evaluate,
@@ -34,10 +33,6 @@ class MixtureSums(Numeric):
     #: The log probability of each component, on the last axis.
     log_weights: Array
 
-    @property
-    def _event_shape(self) -> tuple[int, ...]:
-        raise NotImplementedError
-
     def _blocks(self, size: int) -> Iterator[Block]:
         """The components, in blocks that are small enough to evaluate at `size` values each."""
         raise NotImplementedError
@@ -47,6 +42,15 @@ class MixtureSums(Numeric):
         cut = x.ndim - len(self._event_shape)
         size = math.prod(np.broadcast_shapes(x.shape[:cut], self.batch_shape))
         return ((logs, block, np.expand_dims(x, cut)) for logs, block in self._blocks(size))
+
+    def _log_mixed(self, method: Callable[..., Array], *arrays: Array) -> Array:
+        """The log of the weighted sum of exp(method(component, *arrays)), over single numbers."""
+        total = np.array(-np.inf)
+        size = math.prod(np.broadcast_shapes(arrays[0].shape, self.batch_shape))
+        for logs, block in self._blocks(size):
+            each = method(block, *(v[..., None] for v in arrays))
+            total = np.logaddexp(total, log_sum_exp(np.where(logs > -np.inf, logs + each, -np.inf)))
+        return total
 
     def _log_sum(self, name: str, x: Array, wanted: Callable[[Any], bool] | None = None) -> Array:
         total = None
@@ -66,7 +70,8 @@ class MixtureSums(Numeric):
     def _logpmf(self, x: Array) -> Array:
         return self._log_sum("_logpmf", x, lambda block: kind_of(block).atoms)
 
-    def _log_tail(self, x: Array, name: str, other: str) -> Array:
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        name, other = ("_logsf", "_logcdf") if upper else ("_logcdf", "_logsf")
         kind_of(self)  # refuses vectors
         tail = np.array(self._log_sum(name, x))
         # The log of a tail near 1 has its digits in the other tail.
@@ -76,12 +81,6 @@ class MixtureSums(Numeric):
             x = np.broadcast_to(x, tail.shape)[near_one]
             tail[near_one] = log1mexp(evaluate(self, lambda d, v: d._log_sum(other, v), members, x))
         return tail
-
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, "_logcdf", "_logsf")
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, "_logsf", "_logcdf")
 
     def _gathered(self, method: Callable[[Any], Any], event: tuple[int, ...] = ()) -> Array:
         """A value for every component, on the axis after the batch."""
@@ -127,10 +126,10 @@ class MixtureSums(Numeric):
             kind = kind_of(block)
             if kind.whole or kind.density:
                 marks = landmarks(block)
-                marks = snapped(marks) if cost_of(self) > _FEW else marks
+                marks = snapped(marks) if self._cost > _FEW else marks
                 marks = np.where(logs > -np.inf, np.concatenate([marks, edges(block)]), np.nan)
                 marks = np.moveaxis(marks, -1, 0).reshape(-1, *self.batch_shape)
-                found.append(distinct(marks) if cost_of(self) > _FEW else marks)
+                found.append(distinct(marks) if self._cost > _FEW else marks)
         return np.concatenate(found)
 
     def _quantile(self, p: Array, upper: bool) -> Array:

@@ -9,13 +9,13 @@ from numpy.typing import ArrayLike
 from pseudocount.distributions.abstract.choice import Choice, checked_scores
 from pseudocount.distributions.abstract.discrete import Discrete
 from pseudocount.distributions.abstract.numeric import MAX_LISTED
-from pseudocount.distributions.base import Univariate, format_value
+from pseudocount.distributions.base import Kind, Univariate, format_value
 from pseudocount.distributions.combined.cut_counts import CutCounts
 from pseudocount.distributions.combined.cut_density import CutDensity
 from pseudocount.distributions.combined.mixture import Mixture, StackedMixture
 from pseudocount.distributions.families.finite import Finite
 from pseudocount.distributions.families.uniform import Uniform
-from pseudocount.distributions.numerics.probe import Kind, cost_of, kind_of, landmarks
+from pseudocount.distributions.numerics.probe import kind_of, landmarks
 from pseudocount.distributions.numerics.ranges import log_range, spread
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array
@@ -38,6 +38,8 @@ class Truncated(Univariate):
     0.797885
     """
 
+    _argument_names = "base", "low", "high"
+    _has_landmarks = True
     _nested = ("base", "_cut")
     base: Any
     low: Array
@@ -66,12 +68,8 @@ class Truncated(Univariate):
                     f"high={high[at]:.15g}; give a range that overlaps its possible values"
                 )
             cut = _restricted(base, low, high, log_mass)
-        vars(self).update(base=base, _cut=cut, _cost=cost_of(cut))
+        vars(self).update(base=base, _cut=cut, _cost=cut._cost)
         self._store(low=low, high=high, log_mass=log_mass)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"base": self.base, "low": self.low, "high": self.high}
 
     def __repr__(self) -> str:
         limits = {"low": self.low, "high": self.high}

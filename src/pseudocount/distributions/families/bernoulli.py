@@ -1,6 +1,6 @@
 """The Bernoulli distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,6 +20,7 @@ class Bernoulli(Choice):
     -800.0
     """
 
+    _scipy_name = "bernoulli"
     log_q: Array
 
     def __init__(self, p: ArrayLike) -> None:
@@ -77,11 +78,11 @@ class Bernoulli(Choice):
         # Likelihoods come this way, and their outcomes need no look at the support.
         return self._log_mass(x) if ((x == 0) | (x == 1)).all() else super()._logpmf(x)
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         return self.log_p if upper else self.log_q
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return np.asarray(rng.random(shape) < self.p).astype(np.int64)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.bernoulli(self.p)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"p": self.p}

@@ -33,6 +33,7 @@ class Beta(FromQuantiles):
     (1.0, [0.7616, 1.0])
     """
 
+    _scipy_name = "beta"
     _one_peak = True
     _limits = 0.0, 1.0
     alpha: Array
@@ -162,6 +163,3 @@ class Beta(FromQuantiles):
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.beta(self.alpha, self.beta, shape)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.beta(self.alpha, self.beta)

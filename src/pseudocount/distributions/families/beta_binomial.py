@@ -1,7 +1,5 @@
 """The beta-binomial distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -36,6 +34,7 @@ class BetaBinomial(Discrete):
     0.090909
     """
 
+    _scipy_name = "betabinom"
     n: Array
     alpha: Array
     beta: Array
@@ -85,7 +84,7 @@ class BetaBinomial(Discrete):
             logs[certain] = log1mexp(np.logaddexp(part._logcdf(k - 1), part._logsf(k)))
         return logs
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         k, n, a, b = floats(k, self.n, self.alpha, self.beta)
         below, above = np.stack([k, n - k, a, b]), np.stack([n - k - 1, k + 1, b, a])
         # The tail that leads away from the mean has no narrow peak inside it. Where it holds
@@ -102,5 +101,5 @@ class BetaBinomial(Discrete):
         chances = draw_dirichlet(rng, shapes)
         return draw_binomial(rng, self.n, chances[..., 0], chances[..., 1])
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.betabinom(self.n.astype(np.int64), self.alpha, self.beta)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"n": self.n.astype(np.int64), "a": self.alpha, "b": self.beta}

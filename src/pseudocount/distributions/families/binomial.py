@@ -1,7 +1,5 @@
 """The binomial distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -24,6 +22,8 @@ class Binomial(Trials):
     0.24609375
     """
 
+    _scipy_name = "binom"
+
     def __init__(self, n: ArrayLike, p: ArrayLike, q: ArrayLike | None = None) -> None:
         self._store_trials(checked("n", n, "count", MAX_COUNT), p, q)
 
@@ -42,12 +42,12 @@ class Binomial(Trials):
     def _log_mass(self, k: Array) -> Array:
         return binomial_logpmf(k, self.n - k, self.p, self.q)
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         tail = beta_logcdf if upper else beta_logsf
         return tail(self.p, k + 1, self.n - k, complement=self.q)
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_binomial(rng, np.broadcast_to(self.n, shape), self.p, self.q)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.binom(self.n.astype(np.int64), self.p)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"n": self.n.astype(np.int64), "p": self.p}

@@ -1,7 +1,6 @@
 """The categorical distribution."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from pseudocount.distributions.abstract.choice import (
 )
 from pseudocount.distributions.abstract.discrete import TIE
 from pseudocount.errors import ParameterError, UndefinedError
-from pseudocount.special.logs import Array, log1mexp
+from pseudocount.special.logs import Array, log_tail_from_both
 
 
 def _look_up(table: Array, k: Array) -> Array:
@@ -31,7 +30,7 @@ class Categorical(Choice):
     1.0
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"p": 1, "log_p": 1}
+    _event_ndim = {"p": 1, "log_p": 1}
 
     def __init__(self, p: ArrayLike) -> None:
         p = checked_shares(p, least=1)
@@ -83,11 +82,10 @@ class Categorical(Choice):
         valid = (x >= 0) & (x < self.log_p.shape[-1]) & (x == np.floor(x))
         return self._log_mass(x) if valid.all() else super()._logpmf(x)
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         below = _look_up(np.logaddexp.accumulate(self.log_p, axis=-1), k)
         above = _look_up(np.logaddexp.accumulate(self.log_p[..., ::-1], axis=-1), -2 - k)
-        tail, other = (above, below) if upper else (below, above)
-        return np.where(tail < other, tail, log1mexp(other))
+        return log_tail_from_both(below, above, upper)
 
     def _region(self, mass: float) -> Array:
         """Which values are in the highest-density region; ties are settled to give one run."""

@@ -1,7 +1,5 @@
 """The Cauchy distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +19,8 @@ class Cauchy(LocationScale):
     0.707
     """
 
+    _scipy_name = "cauchy"
+
     def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
         self._store(loc=checked("loc", loc, "real"), scale=checked("scale", scale, "positive"))
 
@@ -39,6 +39,3 @@ class Cauchy(LocationScale):
     def _standard_isf(self, p: Array) -> Array:
         # A cotangent, from sines whose arguments are exact near the middle and near the ends.
         return np.sin(np.pi * (0.5 - p)) / np.sin(np.pi * np.minimum(p, 1 - p))
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.cauchy(self.loc, self.scale)

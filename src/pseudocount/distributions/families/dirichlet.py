@@ -1,7 +1,7 @@
 """The Dirichlet distribution."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -17,7 +17,7 @@ from pseudocount.distributions.abstract.vector import Vector
 from pseudocount.distributions.base import MAX_COUNT, checked
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.numerics.simplex import dirichlet_expectation
-from pseudocount.errors import ParameterError
+from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.counts import dirichlet_logpdf, sum_of_others
 from pseudocount.special.draws import draw_dirichlet
 from pseudocount.special.logs import Array
@@ -36,7 +36,8 @@ class Dirichlet(Vector):
     [0.5, 0.25, 0.25]
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"alpha": 1}
+    _scipy_name = "dirichlet"
+    _event_ndim = {"alpha": 1}
     alpha: Array
 
     def __init__(self, alpha: ArrayLike) -> None:
@@ -90,6 +91,7 @@ class Dirichlet(Vector):
     def _expect(self, function: Callable[[Any], Any]) -> Array:
         return dirichlet_expectation(lambda x: self._per_vector(function(x), x), self.alpha)
 
-    def _scipy(self, stats: Any) -> Any:
-        self._require_single()
-        return stats.dirichlet(self.alpha)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        if self.batch_shape:
+            raise UndefinedError(f"SciPy has no array of {type(self).__name__}; index it first")
+        return {"alpha": self.alpha}

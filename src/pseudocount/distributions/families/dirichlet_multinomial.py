@@ -1,8 +1,5 @@
 """The Dirichlet-multinomial distribution."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -26,7 +23,8 @@ class DirichletMultinomial(CountVector):
     0.1
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"alpha": 1}
+    _scipy_name = "dirichlet_multinomial"
+    _event_ndim = {"alpha": 1}
     alpha: Array
 
     def __init__(self, n: ArrayLike, alpha: ArrayLike) -> None:
@@ -59,5 +57,5 @@ class DirichletMultinomial(CountVector):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_multinomial(rng, self.n, draw_dirichlet(rng, self.broadcast_to(shape).alpha))
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.dirichlet_multinomial(self.alpha, self.n.astype(np.int64))
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"alpha": self.alpha, "n": self.n.astype(np.int64)}

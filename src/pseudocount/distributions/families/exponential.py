@@ -1,7 +1,5 @@
 """The exponential distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,6 +20,7 @@ class Exponential(WaitingTime):
     (4.0, 0.25)
     """
 
+    _scipy_name = "expon"
     scale: Array
 
     def __init__(self, scale: ArrayLike | None = None, *, rate: ArrayLike | None = None) -> None:
@@ -49,6 +48,3 @@ class Exponential(WaitingTime):
 
     def _log_hazard(self, x: Array) -> Array:
         return -np.log(self.scale)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.expon(scale=self.scale)

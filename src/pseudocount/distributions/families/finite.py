@@ -5,13 +5,13 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from numbers import Real
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Univariate, checked, format_value, unwrap
-from pseudocount.distributions.numerics.probe import TIE, Kind
+from pseudocount.distributions.base import Kind, Univariate, checked, format_value, unwrap
+from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.distributions.numerics.quantiles import nearer_tail
 from pseudocount.distributions.numerics.regions import Pieces, most_probable, runs
 from pseudocount.errors import ParameterError, UndefinedError
@@ -38,7 +38,8 @@ class Finite(Univariate):
     (0.75, 3.0)
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"log_weights": 1}
+    _argument_names = "labels", "log_weights"
+    _event_ndim = {"log_weights": 1}
     labels: tuple[Any, ...]
     #: The log probability of each label, on the last axis.
     log_weights: Array
@@ -74,10 +75,6 @@ class Finite(Univariate):
         numbers = checked("a label", np.array(names), "real") if numeric else None
         vars(self).update(labels=names, _positions=positions, _numbers=numbers)
         self._store(log_weights=logs)
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"labels": self.labels, "log_weights": self.log_weights}
 
     @property
     def probabilities(self) -> dict[Any, Any]:
@@ -154,12 +151,6 @@ class Finite(Univariate):
         # The log of a tail near 1 has its digits in the other tail.
         return np.where(np.isnan(x), x, np.where(wanted > other, log1mexp(other), wanted))
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
-
     def _quantile(self, p: Array, upper: bool) -> Array:
         values, logs = self._sorted()
         tail, above = nearer_tail(p, upper, atoms=True)
@@ -168,12 +159,6 @@ class Finite(Univariate):
         first = count_below(np.logaddexp.accumulate(logs, axis=-1), target)
         last = count_below(np.logaddexp.accumulate(logs[..., ::-1], axis=-1), target)
         return values[np.where(above, len(values) - 1 - last, first)]
-
-    def _ppf(self, p: Array) -> Array:
-        return self._quantile(p, upper=False)
-
-    def _isf(self, p: Array) -> Array:
-        return self._quantile(p, upper=True)
 
     def _support(self) -> tuple[Array, Array]:
         possible = self.log_weights > -np.inf

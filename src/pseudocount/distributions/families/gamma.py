@@ -1,6 +1,6 @@
 """The gamma distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,7 @@ class Gamma(GammaPower):
     [0.1518, 3.2006]
     """
 
+    _scipy_name = "gamma"
     _power = 1.0
     _rate_name = "rate"
     rate: Array
@@ -49,5 +50,5 @@ class Gamma(GammaPower):
     def _log_density_at_zero(self) -> Array:
         return special.xlogy(self.shape - 1, 0) + np.log(self.rate)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.gamma(self.shape, scale=1 / self.rate)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"a": self.shape, "scale": 1 / self.rate}

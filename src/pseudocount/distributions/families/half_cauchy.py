@@ -1,7 +1,5 @@
 """The half-Cauchy distribution."""
 
-from typing import Any
-
 import numpy as np
 
 from pseudocount.distributions.abstract.folded import Folded
@@ -19,6 +17,8 @@ class HalfCauchy(Folded):
     0.5
     """
 
+    _scipy_name = "halfcauchy"
+
     def _mean(self) -> Array:
         return np.full(self.batch_shape, np.inf)
 
@@ -32,6 +32,3 @@ class HalfCauchy(Folded):
 
     def _standard_quantile(self, below: Array, above: Array) -> Array:
         return np.sin(np.pi / 2 * below) / np.sin(np.pi / 2 * above)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.halfcauchy(scale=self.scale)

@@ -1,7 +1,5 @@
 """The half-normal distribution."""
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
@@ -18,6 +16,8 @@ class HalfNormal(Folded):
     >>> round(pc.HalfNormal(10).ppf(0.95), 2)
     19.6
     """
+
+    _scipy_name = "halfnorm"
 
     def _mean(self) -> Array:
         return self.scale * np.sqrt(2 / np.pi)
@@ -37,6 +37,3 @@ class HalfNormal(Folded):
 
     def _standard_quantile(self, below: Array, above: Array) -> Array:
         return np.sqrt(2) * np.where(below < above, special.erfinv(below), special.erfcinv(above))
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.halfnorm(scale=self.scale)

@@ -1,6 +1,6 @@
 """The inverse gamma distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +21,7 @@ class InverseGamma(GammaPower):
     (4.0, 2.0)
     """
 
+    _scipy_name = "invgamma"
     _power = -1.0
     _rate_name = "scale"
     scale: Array
@@ -44,6 +45,3 @@ class InverseGamma(GammaPower):
 
     def _var(self) -> Array:
         return np.where(self.shape > 2, self._mean() ** 2 / (self.shape - 2), np.inf)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.invgamma(self.shape, scale=self.scale)

@@ -1,11 +1,12 @@
 """The log-normal distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.distributions.abstract.continuous import TransformedNormal
 from pseudocount.distributions.abstract.elicitation import FromQuantiles, normal_through
 from pseudocount.distributions.abstract.location_scale import compact
 from pseudocount.distributions.base import checked
@@ -14,7 +15,7 @@ from pseudocount.special.roots import Bracket, solve
 from pseudocount.special.stirling import LOG_2PI
 
 
-class LogNormal(FromQuantiles):
+class LogNormal(TransformedNormal, FromQuantiles):
     """A positive number whose natural logarithm is Normal(mu, sigma). The median is exp(mu).
 
     See Gelman et al., Bayesian Data Analysis, appendix A.
@@ -24,6 +25,7 @@ class LogNormal(FromQuantiles):
     (1.0, 7.3891)
     """
 
+    _scipy_name = "lognorm"
     _one_peak = True
     _limits = 0.0, np.inf
     mu: Array
@@ -46,7 +48,7 @@ class LogNormal(FromQuantiles):
     def _mode(self) -> Array:
         return np.exp(self.mu - self.sigma**2)
 
-    def _score(self, x: Array) -> Array:
+    def _to_score(self, x: Array) -> Array:
         return (np.log(np.maximum(x, 0.0)) - self.mu) / self.sigma
 
     def _from_score(self, z: Array) -> Array:
@@ -61,19 +63,7 @@ class LogNormal(FromQuantiles):
     def _log_ratio(self, x: Array, step: Array) -> Array:
         growth = np.log1p(step / x)
         move = growth / self.sigma
-        return np.where(np.isinf(move), -np.inf, -growth - move * (self._score(x) + move / 2))
-
-    def _logcdf(self, x: Array) -> Array:
-        return special.log_ndtr(self._score(x))
-
-    def _logsf(self, x: Array) -> Array:
-        return special.log_ndtr(-self._score(x))
-
-    def _ppf(self, p: Array) -> Array:
-        return self._from_score(special.ndtri(p))
-
-    def _isf(self, p: Array) -> Array:
-        return self._from_score(-special.ndtri(p))
+        return np.where(np.isinf(move), -np.inf, -growth - move * (self._to_score(x) + move / 2))
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
         # The density is level at scores that lie evenly about the mode's, which is -sigma.
@@ -89,5 +79,5 @@ class LogNormal(FromQuantiles):
         z = top.high.reshape(self.batch_shape)
         return self._from_score(-z - 2 * self.sigma), self._from_score(z)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.lognorm(self.sigma, scale=np.exp(self.mu))
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"s": self.sigma, "scale": np.exp(self.mu)}

@@ -1,11 +1,9 @@
 """The log-uniform distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.abstract.continuous import Continuous
+from pseudocount.distributions.abstract.continuous import Falling
 from pseudocount.distributions.abstract.location_scale import compact
 from pseudocount.distributions.base import checked
 from pseudocount.distributions.families.uniform import log_share, require_ordered
@@ -18,7 +16,7 @@ def _span(low: Array, high: Array) -> Array:
     return np.where(np.isinf(growth), np.log(high) - np.log(low), np.log1p(growth))
 
 
-class LogUniform(Continuous):
+class LogUniform(Falling):
     """p(x) = 1 / (x log(high / low)) between low and high, which are above 0.
 
     Each factor of ten is equally likely. This is the prior for a scale of Jeffreys (1961), Theory
@@ -29,7 +27,7 @@ class LogUniform(Continuous):
     0.25
     """
 
-    _one_peak = True
+    _scipy_name = "loguniform"
     low: Array
     high: Array
 
@@ -53,9 +51,6 @@ class LogUniform(Continuous):
         series = half**2 / 3 * (1 - half**2 / 15 + 2 * half**4 / 315)
         return self._mean() ** 2 * np.where(half < 0.02, series, half / np.tanh(half) - 1)
 
-    def _mode(self) -> Array:
-        return self.low.copy()
-
     def _logpdf(self, x: Array) -> Array:
         return np.where((x < self.low) | (x > self.high), -np.inf, -np.log(x) - np.log(self._width))
 
@@ -68,25 +63,11 @@ class LogUniform(Continuous):
     def _sf(self, x: Array) -> Array:
         return _span(np.clip(x, self.low, self.high), self.high) / self._width
 
-    def _logcdf(self, x: Array) -> Array:
-        return log_share(self._cdf(x), self._sf(x))
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_share(self._cdf(x), self._sf(x), upper)
 
-    def _logsf(self, x: Array) -> Array:
-        return log_share(self._sf(x), self._cdf(x))
-
-    def _at(self, below: Array, above: Array) -> Array:
+    def _quantile(self, p: Array, upper: bool) -> Array:
         """Measured from the nearer end, so that both ends are exact."""
+        below, above = (1 - p, p) if upper else (p, 1 - p)
         rise, fall = np.exp(below * self._width), np.exp(-above * self._width)
         return np.where(below < above, self.low * rise, self.high * fall)
-
-    def _ppf(self, p: Array) -> Array:
-        return self._at(p, 1 - p)
-
-    def _isf(self, p: Array) -> Array:
-        return self._at(1 - p, p)
-
-    def _hdi(self, mass: float) -> tuple[Array, Array]:
-        return self._mode(), self._ppf(np.asarray(mass))
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.loguniform(self.low, self.high)

@@ -1,7 +1,5 @@
 """The Lomax distribution, or Pareto distribution of the second kind."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -21,6 +19,7 @@ class Lomax(WaitingTime):
     0.25
     """
 
+    _scipy_name = "lomax"
     shape: Array
     scale: Array
 
@@ -51,6 +50,3 @@ class Lomax(WaitingTime):
 
     def _log_hazard(self, x: Array) -> Array:
         return np.log(self.shape) - np.log(self.scale) - self._log_growth(x)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.lomax(self.shape, scale=self.scale)

@@ -1,8 +1,5 @@
 """The multinomial distribution."""
 
-from collections.abc import Mapping
-from typing import Any, ClassVar
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -25,7 +22,8 @@ class Multinomial(CountVector):
     0.1875
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"p": 1}
+    _scipy_name = "multinomial"
+    _event_ndim = {"p": 1}
     p: Array
 
     def __init__(self, n: ArrayLike, p: ArrayLike) -> None:
@@ -43,5 +41,5 @@ class Multinomial(CountVector):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_multinomial(rng, self.n, self.broadcast_to(shape).p)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.multinomial(self.n.astype(np.int64), self.p.copy())
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"n": self.n.astype(np.int64), "p": self.p.copy()}

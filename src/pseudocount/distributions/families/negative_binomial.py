@@ -1,6 +1,6 @@
 """The negative binomial distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,8 @@ class NegativeBinomial(Trials):
     >>> pc.NegativeBinomial(3, 0.25).mean()
     9.0
     """
+
+    _scipy_name = "nbinom"
 
     def __init__(self, n: ArrayLike, p: ArrayLike, q: ArrayLike | None = None) -> None:
         self._store_trials(checked("n", n, "positive", MAX_COUNT), p, q)
@@ -64,12 +66,12 @@ class NegativeBinomial(Trials):
         last_is_success = np.log(self.n) - np.log(self.n + k)
         return binomial_logpmf(self.n, k, self.p, self.q) + last_is_success
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         tail = beta_logsf if upper else beta_logcdf
         return tail(self.p, self.n, k + 1, complement=self.q)
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_poisson(rng, np.asarray(rng.standard_gamma(self.n, shape) * self.q / self.p))
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.nbinom(self.n, self.p)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"n": self.n, "p": self.p}

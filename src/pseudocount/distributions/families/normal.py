@@ -1,6 +1,6 @@
 """The normal distribution."""
 
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +22,8 @@ class Normal(LocationScale, FromQuantiles):
     >>> round(pc.Normal(100, 15).sf(130), 5)
     0.02275
     """
+
+    _scipy_name = "norm"
 
     def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
         self._store(loc=checked("loc", loc, "real"), scale=checked("scale", scale, "positive"))
@@ -56,6 +58,3 @@ class Normal(LocationScale, FromQuantiles):
 
     def _from_score(self, z: Array) -> Array:
         return self.loc + self.scale * z
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.norm(self.loc, self.scale)

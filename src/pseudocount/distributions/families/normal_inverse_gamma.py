@@ -35,6 +35,7 @@ class NormalInverseGamma(Distribution):
     ([1.0, 6.0], StudentT(9, 1, 2))
     """
 
+    _scipy_name = "normal_inverse_gamma"
     mu: Array
     kappa: Array
     alpha: Array
@@ -123,6 +124,3 @@ class NormalInverseGamma(Distribution):
             return values
 
         return converged_value(expect_pair(given, self.batch_shape))
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.normal_inverse_gamma(self.mu, self.kappa, self.alpha, self.beta)

@@ -1,7 +1,5 @@
 """The Poisson distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,6 +21,7 @@ class Poisson(Discrete):
     (0.0, 8.0)
     """
 
+    _scipy_name = "poisson"
     rate: Array
 
     def __init__(self, rate: ArrayLike) -> None:
@@ -39,11 +38,8 @@ class Poisson(Discrete):
     def _log_mass(self, k: Array) -> Array:
         return poisson_logpmf(k, self.rate)
 
-    def _log_tail(self, k: Array, upper: bool) -> Array:
+    def _log_tail_inside(self, k: Array, upper: bool) -> Array:
         return (gamma_logcdf if upper else gamma_logsf)(self.rate, k + 1)
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_poisson(rng, np.broadcast_to(self.rate, shape))
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.poisson(self.rate)

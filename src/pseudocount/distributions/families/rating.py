@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.distributions.abstract.continuous import TransformedNormal
 from pseudocount.distributions.abstract.numeric import Numeric
-from pseudocount.distributions.base import checked
+from pseudocount.distributions.base import Kind, checked
 from pseudocount.distributions.families.normal import Normal
-from pseudocount.distributions.numerics.probe import Kind
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import LOG_2PI
 
@@ -37,7 +37,7 @@ def log_slope(share: Array, top: float, log_odds: bool) -> Array:
     return -np.log(top * share * (1 - share) if log_odds else np.full_like(share, top))
 
 
-class Rating(Numeric):
+class Rating(TransformedNormal, Numeric):
     """top * clip(y, 0, 1), where y ~ Normal(centre, noise): a censored normal (Tobin, 1958).
 
     With `log_odds` it is top * logistic(y), and what is within 0.5% of an end is that end. Each end
@@ -50,6 +50,7 @@ class Rating(Numeric):
     (90.0, 0.159)
     """
 
+    _argument_names = "centre", "noise", "top", "log_odds"
     centre: Array
     noise: Array
     top: float
@@ -61,10 +62,6 @@ class Rating(Numeric):
         vars(self).update(top=float(top), log_odds=log_odds)
         noise = np.maximum(checked("noise", noise, "nonnegative"), LEAST_NOISE)
         self._store(centre=checked("centre", centre, "real"), noise=np.asarray(noise))
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {**super().parameters, "top": self.top, "log_odds": self.log_odds}
 
     def _kind(self) -> Kind:
         return Kind(density=True, points=np.array([0.0, self.top]))
@@ -94,20 +91,8 @@ class Rating(Numeric):
         logs[ends] = special.log_ndtr(np.where(x == 0, z, -z)[ends])
         return logs
 
-    def _tail_score(self, x: Array) -> Array:
+    def _to_score(self, x: Array) -> Array:
         return np.where(x < 0, -np.inf, np.where(x >= self.top, np.inf, self._score(x)))
-
-    def _logcdf(self, x: Array) -> Array:
-        return special.log_ndtr(self._tail_score(x))
-
-    def _logsf(self, x: Array) -> Array:
-        return special.log_ndtr(-self._tail_score(x))
-
-    def _ppf(self, p: Array) -> Array:
-        return self._from_score(special.ndtri(p))
-
-    def _isf(self, p: Array) -> Array:
-        return self._from_score(-special.ndtri(p))
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._from_score(np.asarray(rng.standard_normal(shape)))

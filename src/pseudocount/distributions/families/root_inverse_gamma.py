@@ -1,7 +1,5 @@
 """The distribution of a standard deviation whose variance is inverse gamma."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -23,6 +21,7 @@ class RootInverseGamma(GammaPower):
     2.0
     """
 
+    _scipy_name = "gengamma"
     _power = -0.5
     _rate_name = "scale"
     scale: Array
@@ -42,5 +41,5 @@ class RootInverseGamma(GammaPower):
         log_ratio = np.where(n > 25, series, np.log(n) + 2 * log_rising(self.shape, -0.5))
         return np.where(n > 0, self.scale / n * -np.expm1(log_ratio), np.inf)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.gengamma(self.shape, -2, scale=np.sqrt(self.scale))
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"a": self.shape, "c": -2, "scale": np.sqrt(self.scale)}

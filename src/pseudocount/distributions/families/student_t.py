@@ -1,7 +1,5 @@
 """Student's t distribution."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -22,6 +20,7 @@ class StudentT(LocationScale):
     2.2281
     """
 
+    _scipy_name = "t"
     df: Array
 
     def __init__(self, df: ArrayLike, loc: ArrayLike = 0, scale: ArrayLike = 1) -> None:
@@ -60,6 +59,3 @@ class StudentT(LocationScale):
         if (self.df < 0.1).any():  # NumPy gives false infinities here, by underflow.
             return super()._sample(rng, shape)
         return self.loc + self.scale * rng.standard_t(self.df, shape)
-
-    def _scipy(self, stats: Any) -> Any:
-        return stats.t(self.df, self.loc, self.scale)

@@ -1,7 +1,5 @@
 """The uniform distribution on an interval."""
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,8 +16,9 @@ def require_ordered(low: Array, high: Array) -> None:
         raise ParameterError(f"low must be less than high, not {first:.15g} and {second:.15g}")
 
 
-def log_share(share: Array, rest: Array) -> Array:
-    """log(share), where share + rest = 1, from whichever has the digits."""
+def log_share(below: Array, above: Array, upper: bool) -> Array:
+    """The log of one of two tails that sum to 1, from whichever has the digits."""
+    share, rest = (above, below) if upper else (below, above)
     return np.where(share < 0.5, np.log(share), np.log1p(-rest))
 
 
@@ -34,6 +33,7 @@ class Uniform(Continuous):
     (2.0, 6.0)
     """
 
+    _scipy_name = "uniform"
     low: Array
     high: Array
 
@@ -69,21 +69,13 @@ class Uniform(Continuous):
     def _sf(self, x: Array) -> Array:
         return np.clip((self.high - x) / self._width, 0, 1)
 
-    def _logcdf(self, x: Array) -> Array:
-        return log_share(self._cdf(x), self._sf(x))
+    def _log_tail(self, x: Array, upper: bool) -> Array:
+        return log_share(self._cdf(x), self._sf(x), upper)
 
-    def _logsf(self, x: Array) -> Array:
-        return log_share(self._sf(x), self._cdf(x))
-
-    def _between(self, start: Array, end: Array, p: Array) -> Array:
-        """A share p of the way, measured from the nearer end so that both ends are exact."""
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        """Measured from the nearer end, so that both ends are exact."""
+        start, end = (self.high, self.low) if upper else (self.low, self.high)
         return np.where(p < 0.5, start + p * (end - start), end - (1 - p) * (end - start))
-
-    def _ppf(self, p: Array) -> Array:
-        return self._between(self.low, self.high, p)
-
-    def _isf(self, p: Array) -> Array:
-        return self._between(self.high, self.low, p)
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
         return self.interval(mass)
@@ -91,5 +83,5 @@ class Uniform(Continuous):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return rng.uniform(self.low, self.high, shape)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.uniform(self.low, self._width)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"loc": self.low, "scale": self._width}

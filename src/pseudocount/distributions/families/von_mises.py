@@ -1,6 +1,6 @@
 """The von Mises distribution."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -41,6 +41,7 @@ class VonMises(Continuous):
     0.5159
     """
 
+    _scipy_name = "vonmises"
     #: Values that differ by this much are the same angle.
     period: ClassVar[float] = 2 * np.pi
     _one_peak = True
@@ -84,18 +85,8 @@ class VonMises(Continuous):
         outer = self._logpdf(x) + np.log(weights.sum(axis=-1))
         return np.where(right == upper, outer, log1mexp(outer))
 
-    def _logcdf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=False)
-
-    def _logsf(self, x: Array) -> Array:
-        return self._log_tail(x, upper=True)
-
-    def _ppf(self, p: Array) -> Array:
-        x = quantile(self, p, False, self.loc, 1 / np.sqrt(self.kappa + 0.3))
-        return np.where(p == 0.5, self.loc, x)
-
-    def _isf(self, p: Array) -> Array:
-        x = quantile(self, p, True, self.loc, 1 / np.sqrt(self.kappa + 0.3))
+    def _quantile(self, p: Array, upper: bool) -> Array:
+        x = quantile(self, p, upper, self.loc, 1 / np.sqrt(self.kappa + 0.3))
         return np.where(p == 0.5, self.loc, x)
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
@@ -104,5 +95,5 @@ class VonMises(Continuous):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self.loc + rng.vonmises(0.0, self.kappa, shape)
 
-    def _scipy(self, stats: Any) -> Any:
-        return stats.vonmises(self.kappa, self.loc)
+    def _scipy_arguments(self) -> dict[str, ArrayLike]:
+        return {"kappa": self.kappa, "loc": self.loc}

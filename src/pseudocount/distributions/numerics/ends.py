@@ -1,7 +1,6 @@
 """Tails and densities at points that lie nearer to 0 or 1 than a float can say."""
 
 import math
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -14,7 +13,7 @@ from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.distributions.numerics.ranges import FAR
 from pseudocount.special.beta import _log_tails, beta_logpdf
-from pseudocount.special.logs import Array, log1mexp, log_sum_exp
+from pseudocount.special.logs import Array, log1mexp
 
 #: Within this distance of an end of the support, a tail is a pure power of the distance.
 SLIVER = 1e-280
@@ -34,7 +33,10 @@ def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = 
     """
     belief = _inner(belief)
     if isinstance(belief, Mixture):
-        return _of_mixture(belief, x, gap, depth, density)
+        total = belief._log_mixed(partial(log_values, density=density), x, gap, depth)
+        # The log of a tail near 1 has its digits in the other tail.
+        total[:2] = np.where(total[:2] > total[1::-1], log1mexp(total[1::-1]), total[:2])
+        return total
     if isinstance(belief, Beta):
         lower, upper = _log_tails(x, belief.alpha, belief.beta, gap)
         wanted = density or bool(depth.any())
@@ -66,7 +68,7 @@ def log_value(belief: Any, x: Array, gap: Array, depth: Array, only: int) -> Arr
     if isinstance(belief, Beta) and only == 2:
         return beta_logpdf(x, belief.alpha, belief.beta, complement=gap)
     if isinstance(belief, Mixture) and only == 2:
-        return _mixed(belief, (x, gap, depth), partial(log_value, only=2))
+        return belief._log_mixed(partial(log_value, only=2), x, gap, depth)
     if _is_cut_beta(belief) and only == 2 and (belief.log_mass > -FAR).all():
         inside = (x >= belief.low) & (x <= belief.high)
         return np.where(inside, log_value(belief.base, x, gap, depth, 2) - belief.log_mass, -np.inf)
@@ -97,29 +99,9 @@ def _near_one(cut: Any, x: Array, gap: Array, rough: tuple[Any, ...]) -> tuple[A
     return tuple(np.where(near, *pair) for pair in zip((lower, upper, height), rough, strict=True))
 
 
-def _mixed(mixture: Any, point: tuple[Array, ...], method: Callable[..., Array]) -> Array:
-    total: Any = -np.inf
-    size = math.prod(np.broadcast_shapes(point[0].shape, mixture.batch_shape))
-    for logs, block in mixture._blocks(size):
-        each = method(block, *(v[..., None] for v in point))
-        total = np.logaddexp(total, log_sum_exp(np.where(logs > -np.inf, logs + each, -np.inf)))
-    return total
-
-
-def _of_mixture(mixture: Any, x: Array, gap: Array, depth: Array, density: bool) -> Array:
-    total = _mixed(mixture, (x, gap, depth), partial(log_values, density=density))
-    # The log of a tail near 1 has its digits in the other tail.
-    total[:2] = np.where(total[:2] > total[1::-1], log1mexp(total[1::-1]), total[:2])
-    return total
-
-
 def log_below(belief: Any, x: Array) -> Array:
     """log P(X < x). Only points step back to the float before x: a density can be steep there."""
     belief = _inner(belief)
-    if not isinstance(belief, Mixture):
-        return belief._logcdf(np.nextafter(x, -np.inf) if kind_of(belief).atoms else x)
-    total: Any = -np.inf
-    for logs, block, at in belief._terms(x):
-        terms = np.where(logs > -np.inf, logs + log_below(block, at), -np.inf)
-        total = np.logaddexp(total, log_sum_exp(terms))
-    return total
+    if isinstance(belief, Mixture):
+        return belief._log_mixed(log_below, x)
+    return belief._logcdf(np.nextafter(x, -np.inf) if kind_of(belief).atoms else x)

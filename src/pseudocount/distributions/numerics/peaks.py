@@ -6,7 +6,6 @@ import numpy as np
 
 from pseudocount.distributions.numerics.probe import (
     TIE,
-    cost_of,
     distinct,
     edges,
     evaluate,
@@ -61,10 +60,10 @@ def outline(distribution: Any, whole: bool) -> Outline:
         x = np.round(np.vstack([x, points - 1, points, points + 1]))
     low, high = distribution._support()
     x = distinct(np.where((x >= low) & (x <= high), x, np.nan))
-    if len(x) * cost_of(distribution) > MAX_WORK:
+    if len(x) * distribution._cost > MAX_WORK:
         raise LimitError(
             f"the density has too much detail to search: {len(x):,} places in each of "
-            f"{cost_of(distribution):,} components; use the median and an equal-tailed interval"
+            f"{distribution._cost:,} components; use the median and an equal-tailed interval"
         )
     height = np.full(x.shape, np.nan)
     known = ~np.isnan(x)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.base import Distribution, Univariate
+from pseudocount.distributions.base import Kind, Univariate
 from pseudocount.special.logs import Array
 
 #: How many numbers are worked on at once.
@@ -22,48 +22,20 @@ NO_MASS = 1e-6
 _SCORES = np.array([-4, -2.5, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2.5, 4])
 
 
-class Kind(NamedTuple):
-    """What a distribution is made of. A mixture can have all three parts."""
-
-    #: It has mass on a range of whole numbers.
-    whole: bool = False
-    #: It has a density.
-    density: bool = False
-    #: The separate values that can have mass, sorted, and the same for the whole batch.
-    points: Array = np.empty(0)
-
-    @property
-    def atoms(self) -> bool:
-        """Whether any single value can have mass."""
-        return self.whole or self.points.size > 0
-
-    @property
-    def lattice(self) -> bool:
-        """Whether it has a range of whole numbers and nothing between them."""
-        return self.whole and not self.density and bool((self.points % 1 == 0).all())
-
-
 def kind_of(distribution: Any) -> Kind:
-    """The result of its `_kind` method; without one, whole numbers if it has a pmf.
+    """Whether it has a density, whole numbers or separate points.
 
     >>> import pseudocount as pc
     >>> from pseudocount.distributions.numerics.probe import kind_of
     >>> kind_of(pc.Mixture([1, pc.Beta(2, 2)]))
     Kind(whole=False, density=True, points=array([1.]))
     """
-    if hasattr(distribution, "_kind"):
-        return distribution._kind()
-    whole = type(distribution)._logpmf is not Distribution._logpmf
-    return Kind(whole=whole, density=not whole)
+    return distribution._kind()
 
 
-def cost_of(distribution: Distribution) -> int:
-    """How many components one evaluation goes through."""
-    return getattr(distribution, "_cost", 1)
-
-
-def flattened(distribution: Any, rows: Array) -> Any:
-    """The members of a batch with these flat numbers."""
+def flattened(distribution: Any, rows: Array | None = None) -> Any:
+    """The members of a batch with these flat numbers, or all of them, in one dimension."""
+    rows = np.arange(math.prod(distribution.batch_shape)) if rows is None else rows
     if not distribution.batch_shape:
         return distribution.broadcast_to(rows.shape)
     return distribution[np.unravel_index(rows, distribution.batch_shape)]
@@ -81,7 +53,7 @@ def evaluate(distribution: Any, method: Callable[..., Array], rows: Array, *arra
     """
     if math.prod(distribution.batch_shape) == 1:
         return method(distribution[(0,) * len(distribution.batch_shape)], *arrays)
-    size = max(1, 4 * BLOCK // cost_of(distribution))
+    size = max(1, 4 * BLOCK // distribution._cost)
     blocks = [slice(i, i + size) for i in range(0, max(len(rows), 1), size)]
     parts = [method(flattened(distribution, rows[b]), *(v[..., b] for v in arrays)) for b in blocks]
     return np.concatenate(parts, axis=-1)
@@ -93,10 +65,10 @@ def landmarks(distribution: Any) -> Array:
     A distribution may have a `_landmarks` method. Otherwise they are its mode and quantiles, or,
     if it is nearly normal, steps of its standard deviation. NaN stands for no value.
     """
-    if hasattr(distribution, "_landmarks"):
+    if distribution._has_landmarks:
         return distribution._landmarks()
     batch = distribution.batch_shape
-    flat = flattened(distribution, np.arange(math.prod(batch)))
+    flat = flattened(distribution)
     mode, mean, var = (_optional(m, len(flat)) for m in (flat._mode, flat._mean, flat._var))
     sd = np.sqrt(var)
     marks = mean + sd * _SCORES[:, None]

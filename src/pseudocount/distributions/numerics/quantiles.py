@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.numerics.probe import TIE, Kind, evaluate, kind_of
+from pseudocount.distributions.base import Kind
+from pseudocount.distributions.numerics.probe import TIE, evaluate, kind_of
 from pseudocount.special.logs import Array
 from pseudocount.special.roots import Bracket, Functions, close_in, solve
 

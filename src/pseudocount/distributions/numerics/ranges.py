@@ -4,7 +4,6 @@ It is a difference of two tails wherever that is safe, and otherwise a sum or an
 functions take arrays that broadcast with the batch, and leave NumPy's warnings to the caller.
 """
 
-import math
 from typing import Any
 
 import numpy as np
@@ -37,7 +36,7 @@ def log_outside(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
     """log P(X < low or X > high)."""
     low, high = spread(distribution, low, high)
     if isinstance(distribution, MixtureSums):
-        return _over_components(log_outside, distribution, low, high)
+        return np.minimum(distribution._log_mixed(log_outside, low, high), 0.0)
     under = distribution._logcdf(_under(distribution, low))
     return np.minimum(np.logaddexp(under, distribution._logsf(high)), 0.0)
 
@@ -52,7 +51,7 @@ def log_range(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
     """
     low, high = spread(distribution, low, high)
     if isinstance(distribution, MixtureSums):
-        result = _over_components(log_range, distribution, low, high)
+        result = np.minimum(distribution._log_mixed(log_range, low, high), 0.0)
     elif isinstance(distribution, Finite):
         values = distribution._values
         inside = (values >= low[..., None]) & (values <= high[..., None])
@@ -62,14 +61,6 @@ def log_range(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
     if (likely := result > -1e-3).any():
         result = np.where(likely, log1mexp(log_outside(distribution, low, high)), result)
     return result
-
-
-def _over_components(method: Any, mixture: MixtureSums, low: Array, high: Array) -> Array:
-    total = np.array(-np.inf)
-    for logs, block in mixture._blocks(low.size):
-        each = method(block, low[..., None], high[..., None])
-        total = np.logaddexp(total, log_sum_exp(np.where(logs > -np.inf, logs + each, -np.inf)))
-    return np.minimum(total, 0.0)
 
 
 def _from_tails(distribution: Any, low: Array, high: Array) -> Array:
@@ -134,9 +125,8 @@ def log_from_end(flat: Any, low: Array, high: Array) -> tuple[Array, Array]:
     scale = np.fmin(np.exp(tail - np.fmax(at_low, at_high)), width)
     far = np.minimum(np.log1p(width / scale), 8.0)
     step, result = np.where(rising, -scale, scale), np.empty(len(low))
-    size = 2048
-    for k in range(math.ceil(len(low) / size)):
-        rows = slice(k * size, (k + 1) * size)
+    for first in range(0, len(low), 2048):
+        rows = slice(first, first + 2048)
         result[rows] = _falling_area(flat[rows], start[rows], step[rows], far[rows])
     return start, np.log(scale) + np.log(result)
 

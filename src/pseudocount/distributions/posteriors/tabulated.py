@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.distributions.abstract.continuous import Continuous, converged_value
+from pseudocount.distributions.abstract.continuous import (
+    Continuous,
+    TransformedNormal,
+    converged_value,
+)
 from pseudocount.distributions.base import format_value
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
@@ -22,7 +26,7 @@ from pseudocount.special.weighted import count_below, pick
 _SAMPLED = 0.01
 
 
-class Tabulated(Continuous):
+class Tabulated(TransformedNormal, Continuous):
     """P(X <= x) = Phi(z(u)), where u is x stretched over the real line and z is a spline.
 
     z passes through `scores` at `knots` with `slopes`, and is linear beyond them, so the far
@@ -36,7 +40,8 @@ class Tabulated(Continuous):
     0.5
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"knots": 1, "scores": 1, "slopes": 1}
+    _has_landmarks = True
+    _event_ndim = {"knots": 1, "scores": 1, "slopes": 1}
     knots: Array
     scores: Array
     slopes: Array
@@ -174,17 +179,8 @@ class Tabulated(Continuous):
         law = np.log(0.01 * power / near) + special.xlogy(power - 1, gap / near)
         return np.where(inside, law, found)
 
-    def _logcdf(self, x: Array) -> Array:
-        return special.log_ndtr(self._score(self._stretch.place(x))[0])
-
-    def _logsf(self, x: Array) -> Array:
-        return special.log_ndtr(-self._score(self._stretch.place(x))[0])
-
-    def _ppf(self, p: Array) -> Array:
-        return self._from_score(special.ndtri(p))
-
-    def _isf(self, p: Array) -> Array:
-        return self._from_score(-special.ndtri(p))
+    def _to_score(self, x: Array) -> Array:
+        return self._score(self._stretch.place(x))[0]
 
     def _column(self, values: Array) -> Array:
         return values.reshape(-1, *[1] * len(self.batch_shape))

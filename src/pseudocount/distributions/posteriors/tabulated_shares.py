@@ -1,7 +1,7 @@
 """A distribution over shares that was found numerically."""
 
-from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from collections.abc import Callable
+from typing import Any, Self
 
 import numpy as np
 
@@ -21,7 +21,8 @@ class TabulatedShares(Vector):
     array([0.25, 0.75])
     """
 
-    _event_ndim: ClassVar[Mapping[str, int]] = {"points": 2, "log_weights": 1}
+    _argument_names = "parts", "points", "log_weights"
+    _event_ndim = {"points": 2, "log_weights": 1}
     parts: Tabulated
     points: Array
     log_weights: Array
@@ -29,10 +30,6 @@ class TabulatedShares(Vector):
     def __init__(self, parts: Tabulated, points: Array, log_weights: Array) -> None:
         self._store(points=points, log_weights=log_weights)
         vars(self)["parts"] = parts
-
-    @property
-    def parameters(self) -> dict[str, Any]:
-        return {"parts": self.parts, **super().parameters}
 
     def _rebuild(self, change: Callable[[Array, tuple[int, ...]], Array]) -> Self:
         new = super()._rebuild(change)
