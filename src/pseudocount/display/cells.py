@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,11 +52,11 @@ def _digits(columns: Columns, rows: int) -> list[int]:
     return np.clip(np.nan_to_num(size + 2, posinf=6), 4, 17).astype(int).tolist()
 
 
-def _missing(value: Any) -> bool:
+def _missing(value: Hashable) -> bool:
     return value is None or value != value
 
 
-def _cell(name: str, value: Any, digits: int) -> str:
+def _cell(name: str, value: Hashable, digits: int) -> str:
     if _missing(value):
         return "-"
     if not isinstance(value, float):

@@ -11,19 +11,21 @@ import copy
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from types import ModuleType
-from typing import Any, ClassVar, NamedTuple, Self, TypeAlias
+from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVarTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.errors import LimitError, ParameterError, PseudocountWarning, UndefinedError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 
 #: The largest count or shape. Whole numbers stop being exact in floating point soon after it.
 MAX_COUNT = 5e15
 
 #: The low and high ends of a range, which broadcast with the batch.
 Limits: TypeAlias = tuple[Array | float, Array | float]
+
+Given = TypeVarTuple("Given")
 
 _RULES: dict[str, tuple[Callable[[Array], Array], str]] = {
     "real": (np.isfinite, "a finite number"),
@@ -192,13 +194,13 @@ class Distribution:
             first = self[np.unravel_index(np.argmin(proper), proper.shape)]
             raise UndefinedError(f"{first} is improper: its total mass is infinite")
 
-    def _call(self, method: Callable[..., Any], *arguments: Any) -> Any:
+    def _call(self, method: Callable[[*Given], Any], *arguments: *Given) -> Any:
         self._require_proper()
         with np.errstate(all="ignore"):
             result = method(*arguments)
         return tuple(map(unwrap, result)) if isinstance(result, tuple) else unwrap(result)
 
-    def _point(self, x: Any) -> Any:
+    def _point(self, x: ArrayLike) -> Array:
         """An argument of `logpdf` and its kin, as the underscored methods take it."""
         try:
             return np.asarray(x, dtype=float)
@@ -276,25 +278,25 @@ class Distribution:
     def _proper(self) -> ArrayLike:
         return True
 
-    def _mean(self) -> Any:
+    def _mean(self) -> Array:
         raise NotImplementedError
 
-    def _var(self) -> Any:
+    def _var(self) -> Array:
         raise NotImplementedError
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Array:
         raise NotImplementedError
 
-    def _logpdf(self, x: Any) -> Array:
+    def _logpdf(self, x: Array) -> Array:
         return self._logpmf(x)
 
-    def _logpmf(self, x: Any) -> Array:
+    def _logpmf(self, x: Array) -> Array:
         raise UndefinedError(f"{type(self).__name__} is continuous: use pdf or cdf, not pmf")
 
-    def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Any:
+    def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         raise NotImplementedError
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         raise NotImplementedError
 
     def _scipy_arguments(self) -> dict[str, ArrayLike]:
@@ -402,6 +404,10 @@ class Univariate(Distribution):
         """
         raise NotImplementedError
 
+    def _working_form(self) -> Univariate:
+        """The distribution that does this one's sums: itself, unless it only wraps another."""
+        return self
+
     def _log_ratio(self, x: Array, step: Array) -> Array:
         """log(p(x + step) / p(x)) inside the support.
 
@@ -439,5 +445,5 @@ class Univariate(Distribution):
         """The limits; NaN where the region is in pieces."""
         raise NotImplementedError
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         return [self._hdi(mass)]

@@ -40,7 +40,7 @@ def intervals(mass: float) -> str:
     return f"{100 * mass:g}% intervals: equal-tailed (eti) and highest-density (hdi)"
 
 
-def _parts(belief: Any) -> dict[str, Array]:
+def _parts(belief: Distribution) -> dict[str, Array]:
     """Columns that broadcast to (members, rows for each)."""
     if isinstance(belief, Finite):
         values = np.array([str(label) for label in belief.labels], dtype=object)

@@ -1,11 +1,14 @@
 """Arithmetic on probabilities that are kept as logarithms."""
 
+from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Array: TypeAlias = NDArray[Any]
+#: A function that is applied to many values at once.
+Function: TypeAlias = Callable[[Array], Array]
 
 
 def floats(*values: ArrayLike) -> tuple[Array, ...]:

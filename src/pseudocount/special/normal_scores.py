@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.quadrature import Integral, integrate
 from pseudocount.special.stirling import LOG_2PI
 
@@ -15,8 +15,6 @@ SCORE_EDGES = np.concatenate([-_SCORES[:0:-1], _SCORES])
 _GRID = np.arange(-36.5, 37)
 # A function must be finite out to this score, which leaves a tail of 3e-14.
 _LEAST_REACH = 7.5
-
-Function = Callable[[Array], Array]
 
 
 def _density(z: Array) -> Array:

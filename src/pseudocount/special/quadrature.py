@@ -47,7 +47,7 @@ def _panels(function: Callable[[Array], Array], low: Array, high: Array) -> Arra
 def integrate(
     function: Callable[[Array], Array],
     edges: Array,
-    rtol: float = 1e-11,
+    rtol: Array | float = 1e-11,
     atol: Array | float = 0.0,
     open_ends: bool = False,
     max_panels: int = 4000,

@@ -1,7 +1,7 @@
 """A smooth, rising map from the real line onto a range."""
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy import special
@@ -20,10 +20,10 @@ class Stretch(NamedTuple):
     The fields may be arrays, if each bound is finite throughout or nowhere.
     """
 
-    low: Any
-    high: Any
-    centre: Any = 0.0
-    scale: Any = 1.0
+    low: Array | float
+    high: Array | float
+    centre: Array | float = 0.0
+    scale: Array | float = 1.0
 
     @property
     def bounds(self) -> tuple[bool, bool]:

@@ -6,6 +6,7 @@ from typing import Any
 
 import narwhals as nw
 import polars as pl
+from narwhals.typing import Frame, FrameT
 
 from pseudocount.tables import totals
 
@@ -15,23 +16,23 @@ _SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
 )
 
 
-def engine_of(frame: Any) -> str:
+def engine_of(frame: Frame) -> str:
     """The library behind a narwhals frame, such as "pandas", "dask", "duckdb" or "pyspark"."""
     return type(frame.to_native()).__module__.partition(".")[0].lstrip("_")
 
 
-def has_row_order(frame: Any) -> bool:
+def has_row_order(frame: Frame) -> bool:
     """Whether the rows come in the same order each time. A table in SQL promises none."""
     return isinstance(frame, nw.DataFrame) or engine_of(frame) in ("polars", "dask")
 
 
-def result_backend(frame: Any) -> str:
+def result_backend(frame: Frame) -> str:
     """The library for results: the user's own, or the one that their engine collects into."""
     known = {"pandas": "pandas", "dask": "pandas", "pyspark": "pandas", "pyarrow": "pyarrow"}
     return known.get(engine_of(frame), "polars")
 
 
-def with_plain_names(frame: Any) -> Any:
+def with_plain_names(frame: Frame) -> Frame:
     """The frame with names that its engine cannot misread, as Spark does key_resp.rt."""
     if engine_of(frame) != "pyspark":
         return frame
@@ -39,7 +40,7 @@ def with_plain_names(frame: Any) -> Any:
     return nw.from_native(native.toDF(*(f"c{i}" for i in range(len(native.columns)))))
 
 
-def as_strings(frame: Any, column: nw.Expr) -> nw.Expr:
+def as_strings(frame: Frame, column: nw.Expr) -> nw.Expr:
     """A column as text, from which every engine will trim the same spaces."""
     text = column.cast(nw.String)
     return (
@@ -47,7 +48,7 @@ def as_strings(frame: Any, column: nw.Expr) -> nw.Expr:
     )
 
 
-def numbered(frame: Any) -> Any:
+def numbered(frame: Frame) -> Frame:
     """The frame with each row's position as "row", if its engine can tell that cheaply."""
     if isinstance(frame, nw.DataFrame):
         return frame.with_row_index("row")
@@ -56,12 +57,14 @@ def numbered(frame: Any) -> Any:
     return frame
 
 
-def first_row(query: Any) -> Any:
+def first_row(query: FrameT) -> FrameT:
     """A query for one row, which is the same one each time."""
     return (query if has_row_order(query) else query.sort(query.collect_schema().names())).head(1)
 
 
-def aggregate(frame: Any, keys: list[str], sums: list[str], moments: list[str]) -> Any:
+def aggregate(
+    frame: nw.LazyFrame[Any], keys: list[str], sums: list[str], moments: list[str]
+) -> nw.LazyFrame[Any]:
     """A query for totals. Dask's planner fails on the join that moments need, so there each
     partition is totalled alone, and the parts are merged on the workers in a fixed order."""
     if not moments or engine_of(frame) != "dask":
@@ -77,7 +80,7 @@ def aggregate(frame: Any, keys: list[str], sums: list[str], moments: list[str]) 
     return nw.from_native(frame.to_native().reduction(of_partition, aggregate=merged))
 
 
-def collect(query: Any, streaming: bool) -> pl.DataFrame:
+def collect(query: nw.LazyFrame[Any], streaming: bool) -> pl.DataFrame:
     """Run a narwhals query in its own engine. `streaming` chooses between those of polars."""
     native = query.to_native()
     if isinstance(native, pl.LazyFrame):

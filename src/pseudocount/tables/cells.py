@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
 
 import narwhals as nw
+from narwhals.dtypes import DType
 
 from pseudocount.tables.request import Kind
 from pseudocount.tables.spelling import MISSING, number_pattern
@@ -28,7 +28,7 @@ class Cells:
     """One column of a batch. No expression here is ever null, as engines disagree on nulls."""
 
     name: str
-    dtype: Any
+    dtype: DType
     decimal: str = "."
 
     @property

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +26,7 @@ FILE_COLUMN = "file"
 
 
 def open_parquet(file: File, wanted: Wanted, options: ReadOptions) -> Source:
-    def run(step: Any) -> Any:
+    def run(step: Callable[[], pl.DataFrame]) -> pl.DataFrame:
         try:
             return step()
         except pl.exceptions.PolarsError as error:

@@ -10,6 +10,7 @@ from typing import Any
 import narwhals as nw
 import numpy as np
 import polars as pl
+from narwhals.typing import Frame
 
 from pseudocount.errors import DataError
 from pseudocount.tables.backends import as_strings, result_backend, with_plain_names
@@ -18,7 +19,7 @@ from pseudocount.tables.source import Batch, Source, Wanted
 from pseudocount.tables.spelling import as_text, find_column, quoted
 
 
-def select_wanted(frame: Any, wanted: Wanted, place: str) -> Any:
+def select_wanted(frame: Frame, wanted: Wanted, place: str) -> Frame:
     """The wanted columns, each as integers, floats, booleans or text."""
     schema = frame.collect_schema()
     header = list(schema)
@@ -58,7 +59,7 @@ def open_frame(
     return Source(name, lambda: iter([batch]), result_backend(frame), is_whole=True)
 
 
-def open_mapping(data: Mapping[Any, Any], wanted: Wanted, options: ReadOptions) -> Source:
+def open_mapping(data: Mapping[str, Any], wanted: Wanted, options: ReadOptions) -> Source:
     header = list(data)
     used = [header[find_column(name, header, "The data")] for name in wanted.names]
     series = {str(name): _to_series(name, data[name]) for name in used}

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,7 +16,7 @@ from pseudocount.special.logs import Array
 from pseudocount.tables.spelling import as_text, label_key, listed, quoted, suggestion
 
 
-def natural_order(labels: Sequence[Any] | Array) -> Array:
+def natural_order(labels: Sequence[Hashable] | Array) -> Array:
     """The indices that sort labels as people do: 2 before 10, and p2 before p10.
 
     >>> from pseudocount.tables import natural_order

@@ -13,11 +13,11 @@ import shutil
 import sys
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, TextIO
 
 from pseudocount.errors import DataError
 from pseudocount.tables.spelling import listed, suggestion
@@ -36,7 +36,7 @@ class EmptyFile(DataError):
     """A file has nothing in it, which is no fault if it is one of several."""
 
 
-def _ending(path: Any) -> str:
+def _ending(path: str | os.PathLike[str]) -> str:
     return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
 
 
@@ -60,7 +60,7 @@ class File:
     def is_packed(self) -> bool:
         return self.path.suffix.lower() == ".gz"
 
-    def open(self) -> Any:
+    def open(self) -> io.BytesIO | gzip.GzipFile | io.BufferedReader:
         if self.sheet is not None:
             return io.BytesIO(self.sheet)
         return gzip.open(self.path) if self.is_packed else self.path.open("rb")
@@ -136,7 +136,7 @@ def _named(text: str) -> list[File]:
     return [File(one, str(one)) for one in found]
 
 
-def _visible(paths: Any) -> list[Path]:
+def _visible(paths: Iterable[Path]) -> list[Path]:
     """The files, p2 before p10, without hidden ones and the locks that Excel leaves."""
     from pseudocount.tables.groups import natural_order
 
@@ -145,7 +145,7 @@ def _visible(paths: Any) -> list[Path]:
 
 
 @functools.cache
-def _spooled(stream: Any) -> File:
+def _spooled(stream: TextIO | None) -> File:
     """A copy of standard input, because data may be gone through more than once."""
     if stream is None or stream.isatty():
         raise DataError("Nothing is piped to standard input. Name a file in place of -.")

@@ -7,13 +7,14 @@ trim and check the distinct ones after grouping. No value is null, so all can be
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
 import narwhals as nw
 import polars as pl
+from narwhals.typing import Frame, FrameT
 
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.progress import tracked
@@ -130,7 +131,7 @@ class Query:
                 yield batch
                 batch = ahead.result()
 
-    def prepare(self, batch: Batch) -> Any:
+    def prepare(self, batch: Batch) -> nw.LazyFrame[Any]:
         """The batch as a lazy frame, with "filter" and the value and state of each field."""
         schema = batch.frame.collect_schema()
 
@@ -160,12 +161,12 @@ class Query:
                 frame = frame.with_columns(checked.alias(field.state))
         return frame
 
-    def states(self, frame: Any) -> list[str]:
+    def states(self, frame: Frame | pl.DataFrame) -> list[str]:
         """Which state columns a prepared frame has. A label that is text needs none."""
         present = frame.collect_schema().names()
         return [name for name in ["filter", *(f.state for f in self.fields)] if name in present]
 
-    def collect(self, query: Any, batch: Batch, exact: bool = False) -> pl.DataFrame:
+    def collect(self, query: nw.LazyFrame[Any], batch: Batch, exact: bool = False) -> pl.DataFrame:
         """Run a query. `exact` says that it adds only whole numbers, whose order cannot matter."""
         # Streaming groups twice as fast, but may round a sum of floats differently each time.
         lazy = isinstance(batch.frame, nw.LazyFrame)
@@ -208,7 +209,7 @@ class Query:
     def _if_kept(self, flag: nw.Expr) -> nw.Expr:
         return flag & (nw.col("filter") == KEPT) if self.conditions else flag
 
-    def describe(self, field: Field, values: list[Any]) -> str:
+    def describe(self, field: Field, values: Sequence[Hashable]) -> str:
         """The place and text of the first cell that has one of these values."""
         flag = self._if_kept(nw.col(field.value).is_in(values))
         if not isinstance(values[0], str):
@@ -216,12 +217,14 @@ class Query:
         place, row = next(self._find(flag, self.source.batches()))
         return f"{place}: {self._cell(row, field.column.name)}"
 
-    def _cell(self, row: Mapping[str, Any], name: str) -> str:
+    def _cell(self, row: Mapping[str, Hashable], name: str) -> str:
         if name in self.wanted.constants and row[self.wanted.raw(name)] in (name, float(name)):
             return f"the given {name}"
         return f"{quoted(row[self.wanted.raw(name)])} in the column {quoted(name)}"
 
-    def _find(self, flag: nw.Expr, batches: Any) -> Iterator[tuple[str, dict[str, Any]]]:
+    def _find(
+        self, flag: nw.Expr, batches: Iterable[Batch]
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
         for batch in batches:
             schema = batch.frame.collect_schema()
             shown = [Cells(raw, dtype).label().alias(raw) for raw, dtype in schema.items()]
@@ -231,12 +234,13 @@ class Query:
                 yield batch.place(row["row"]) if "row" in row else self.source.name, row
 
 
-def _with_field(frame: Any, field: Field, cells: Cells) -> Any:
+def _with_field(frame: FrameT, field: Field, cells: Cells) -> FrameT:
     states = [(ABSENT, cells.missing())]
     if not field.is_numeric:
         frame = frame.with_columns(cells.label().alias(field.value))
         return frame if cells.is_text else frame.with_columns(first_true(states).alias(field.state))
-    valid, value = nw.col("valid"), nw.col(field.value)
+    valid = nw.col("valid")
+    value = nw.col(field.value)
     frame = frame.with_columns(valid=cells.is_number())
     frame = frame.with_columns(cells.number(valid).alias(field.value))
     states += [(NOT_NUMBER, ~valid), *faults(field.column.kind, value).items()]

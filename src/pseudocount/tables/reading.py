@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -47,7 +47,7 @@ class Reading:
         self.settled = dict(settled)
         self.notices = list(self.query.source.notices)
         self.binary = {r: f for r, f in self.query.roles.items() if f.column.kind == "binary"}
-        self.seen: dict[str, Counter[Any]] = {role: Counter() for role in self.binary}
+        self.seen: dict[str, Counter[Hashable]] = {role: Counter() for role in self.binary}
 
     def rows(self) -> Table:
         values = [field.value for field in self.query.fields]
@@ -161,7 +161,7 @@ class Reading:
                 f"Left out {counted(read - kept, 'row')} of {read:,} by where {conditions}."
             )
 
-    def _code(self, role: str, complete: bool) -> dict[Any, float]:
+    def _code(self, role: str, complete: bool) -> dict[Hashable, float]:
         """1 or 0 for each spelling that a binary column has shown."""
         field, seen = self.binary[role], self.seen[role]
         keys = {cell: label_key(cell) for cell in seen if str(cell).strip() not in MISSING}
@@ -218,7 +218,9 @@ class Reading:
             groups, index = Groups.single(), np.zeros(len(table), dtype=np.int64)
         return groups, table.with_columns(group=pl.Series(index)).filter(usable)
 
-    def _final(self, role: str, field: Field, table: pl.DataFrame, absent: pl.Series) -> list[Any]:
+    def _final(
+        self, role: str, field: Field, table: pl.DataFrame, absent: pl.Series
+    ) -> list[pl.Series | pl.Expr]:
         """A field's columns as numbers, or text for a label, with NaN or "" where missing."""
         if not field.is_numeric:
             cells = table[field.value]

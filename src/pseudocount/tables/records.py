@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, TypeAlias
 
 import narwhals as nw
 import polars as pl
@@ -20,7 +20,9 @@ from pseudocount.tables.text import decode
 MOST_BYTES = 1 << 30
 DEEPEST = 100
 _SPACE = re.compile(r"\s*")
+_Value: TypeAlias = "str | bool | list[_Value] | _Object | None"
 # An object is a tuple of pairs, so that a name that appears twice is seen.
+_Object: TypeAlias = tuple[tuple[str, _Value], ...]
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
 )
@@ -32,7 +34,7 @@ def open_json(file: File, wanted: Wanted, options: ReadOptions) -> Source:
     if len(content) > MOST_BYTES:
         raise DataError(f"{file} has more than 1 GB of JSON. Split it, or save it as Parquet.")
     text = decode(content, options.encoding or json.detect_encoding(content), file)
-    columns: dict[str, list[Any]] = {name: [] for name in wanted.names}
+    columns: dict[str, list[str | None]] = {name: [] for name in wanted.names}
     shapes: dict[tuple[str, ...], dict[str, int]] = {}
     places = []
     try:
@@ -66,7 +68,7 @@ def open_json(file: File, wanted: Wanted, options: ReadOptions) -> Source:
     return Source(str(file), lambda: iter([batch]), header=header)
 
 
-def _records(text: str, file: File, wanted: Wanted) -> Iterator[tuple[str, Any]]:
+def _records(text: str, file: File, wanted: Wanted) -> Iterator[tuple[str, _Object]]:
     """Each row's place and object. The text is any number of objects, or of lists of them."""
     start, line, number = _skip(text, 0), 1, 0
     line += text.count("\n", 0, start)
@@ -90,10 +92,10 @@ def _skip(text: str, start: int) -> int:
     return space.end() if space else start
 
 
-def _table(whole: tuple[Any, ...], file: File, wanted: Wanted) -> list[Any]:
+def _table(whole: tuple[Any, ...], file: File, wanted: Wanted) -> list[_Object]:
     """The rows of a file that is one object: of columns, or around a list of rows."""
     keys = set(map(name_key, wanted.names))
-    pairs = list(_flat(whole))
+    pairs: list[tuple[str, Any]] = list(_flat(whole))
     single = tuple(pair for pair in pairs if not isinstance(pair[1], list))
     lists = [pair for pair in pairs if isinstance(pair[1], list)]
     tables = {k: v for k, v in lists if v and all(isinstance(row, tuple) for row in v)}
@@ -119,7 +121,7 @@ def _table(whole: tuple[Any, ...], file: File, wanted: Wanted) -> list[Any]:
         outer = tuple(pair for pair in single if name_key(pair[0]) not in inner)
         return [outer + row for row in rows]
     if all(isinstance(v, tuple) and all(i.isdecimal() for i, _ in v) for _, v in whole):
-        indexed: dict[str, list[Any]] = {}  # as pandas writes by default
+        indexed: dict[str, list[tuple[str, _Value]]] = {}  # as pandas writes by default
         for name, cells in whole:
             for index, cell in cells:
                 indexed.setdefault(index, []).append((name, cell))
@@ -127,7 +129,7 @@ def _table(whole: tuple[Any, ...], file: File, wanted: Wanted) -> list[Any]:
     return [whole]
 
 
-def _flat(record: tuple[Any, ...], prefix: str = "", depth: int = 1) -> Iterator[tuple[str, Any]]:
+def _flat(record: _Object, prefix: str = "", depth: int = 1) -> Iterator[tuple[str, _Value]]:
     """An object's values, with those of inner objects under names such as "response.Q0"."""
     if depth > DEEPEST:
         raise RecursionError
@@ -138,5 +140,5 @@ def _flat(record: tuple[Any, ...], prefix: str = "", depth: int = 1) -> Iterator
             yield prefix + name, value
 
 
-def _text(value: Any) -> str | None:
+def _text(value: _Value) -> str | None:
     return value if value is None or isinstance(value, str) else json.dumps(value)

@@ -8,13 +8,15 @@ of squares is s2 - s1^2 / n: the corrected two-pass formula, which loses nothing
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import narwhals as nw
 import polars as pl
+from narwhals.typing import FrameT
 
 
-def aggregate(frame: Any, keys: list[str], sums: Sequence[str], moments: Sequence[str]) -> Any:
+def aggregate(
+    frame: FrameT, keys: list[str], sums: Sequence[str], moments: Sequence[str]
+) -> FrameT:
     """Totals of a narwhals frame, inside its own engine. No key may be null."""
     totals = [nw.len().alias("rows"), *(nw.col(v).sum().alias(f"{v}_sum") for v in sums)]
     if moments:

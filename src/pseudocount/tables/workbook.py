@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import zipfile
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
@@ -15,6 +15,9 @@ from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Source, Wanted
 from pseudocount.tables.spelling import NoSuchColumn, listed, name_key, quoted, suggestion
 from pseudocount.tables.text import open_text
+
+if TYPE_CHECKING:
+    from fastexcel import ExcelReader
 
 MOST_BYTES = 2 << 30
 MOST_CELLS = 100_000_000
@@ -87,7 +90,7 @@ def _column_number(letters: bytes) -> int:
     return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
 
 
-def _as_csv(book: Any, name: str) -> bytes:
+def _as_csv(book: ExcelReader, name: str) -> bytes:
     """A sheet with one line for each row. No type is guessed, which would blank late text."""
     texts, numbers = (
         book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind).to_polars()

@@ -18,9 +18,12 @@ from pseudocount.special.logs import Array
 from pseudocount.tables.spelling import number_pattern, quoted
 
 if TYPE_CHECKING:
+    import narwhals as nw
     import polars as pl
+    from narwhals.typing import IntoSeries
 
 Columns: TypeAlias = Mapping[str, Array | list[Any]]
+_Sink: TypeAlias = io.BytesIO | io.BufferedWriter
 
 #: The most that a worksheet holds: rows below the header, columns, and characters in a cell.
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
@@ -70,7 +73,7 @@ def frame_columns(frame: Any) -> dict[str, Array]:
     """The columns of a frame as arrays, with NaN for a null number and None for null text."""
     import narwhals as nw
 
-    def array(column: Any) -> Array:
+    def array(column: nw.Series[IntoSeries]) -> Array:
         if column.dtype.is_numeric() and column.null_count():
             return column.cast(nw.Float64).to_numpy()
         if column.dtype.is_numeric() or (column.dtype == nw.Boolean and not column.null_count()):
@@ -99,7 +102,7 @@ def format_table(columns: Columns, format: str) -> str:
     return buffer.getvalue().decode()
 
 
-def _write_csv(frame: pl.DataFrame, file: Any) -> None:
+def _write_csv(frame: pl.DataFrame, file: _Sink) -> None:
     import polars as pl
 
     def inert(text: pl.Series) -> pl.Series:
@@ -115,12 +118,12 @@ def _write_csv(frame: pl.DataFrame, file: Any) -> None:
         part.write_csv(file, include_header=False)
 
 
-def _write_json(frame: pl.DataFrame, file: Any) -> None:
+def _write_json(frame: pl.DataFrame, file: _Sink) -> None:
     frame.write_json(file)
     file.write(b"\n")
 
 
-def _write_xlsx(frame: pl.DataFrame, file: Any) -> None:
+def _write_xlsx(frame: pl.DataFrame, file: _Sink) -> None:
     import xlsxwriter
 
     if frame.height > _SHEET_ROWS or frame.width > _SHEET_COLUMNS:
@@ -159,7 +162,7 @@ def _write_xlsx(frame: pl.DataFrame, file: Any) -> None:
     file.write(buffer.getvalue())
 
 
-_WRITERS: dict[str, Callable[[pl.DataFrame, Any], object]] = {
+_WRITERS: dict[str, Callable[[pl.DataFrame, _Sink], object]] = {
     "csv": _write_csv,
     "json": _write_json,
     "parquet": lambda frame, file: frame.write_parquet(file),

@@ -1,14 +1,11 @@
 """The base of distributions that have a density on the real line."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from scipy import special
 
 from pseudocount.distributions.base import Univariate
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.normal_scores import expect_score, rough_size
 from pseudocount.special.quadrature import Integral
 
@@ -36,7 +33,7 @@ class Continuous(Univariate):
         x[~lower] = full[~lower]._isf(tail[~lower])
         return x
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         batch = self.batch_shape
         ends = np.stack([np.broadcast_to(end, batch) for end in self._support()]).astype(float)
         inside = np.nextafter(ends, ends[::-1])

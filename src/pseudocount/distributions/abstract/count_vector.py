@@ -1,13 +1,10 @@
 """The base of distributions that share n trials out among categories."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from pseudocount.distributions.abstract.discrete import require_few_terms
 from pseudocount.distributions.abstract.vector import Vector
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.stirling import exact_product, log_choose
 from pseudocount.special.sums import ragged_range
 from pseudocount.special.weighted import weighted_sum
@@ -66,7 +63,7 @@ class CountVector(Vector):
         total = x.sum(axis=-1)
         return np.where(whole & (total == self.n), logs, np.where(np.isnan(total), np.nan, -np.inf))
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         most, free = int(self.n.max(initial=0)), self._categories - 1
         entries = max(1, self.n.size) * self._categories
         require_few_terms(entries * float(np.exp(log_choose(most + free, free))))

@@ -1,14 +1,13 @@
 """The base of distributions on the whole numbers."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.base import Limits, Univariate
 from pseudocount.errors import LimitError, UndefinedError
-from pseudocount.special.logs import Array, floats
+from pseudocount.special.logs import Array, Function, floats
 from pseudocount.special.search import least_whole
 from pseudocount.special.weighted import weighted_terms
 
@@ -153,18 +152,18 @@ class Discrete(Univariate):
         first, last = np.where(self._hollow(), np.where(pieces, np.nan, kept), (start, end))
         return first, last
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         limits = self._hdi(mass)
         if not np.isnan(limits[0]):
             return [limits]
         (low, high), (start, end) = self._support(), self._run(mass)
         return [(low, start - 1), (end + 1, high)]
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         return sum_over_support(self, function)
 
 
-def sum_over_support(counts: Univariate, function: Callable[[Any], Any]) -> Array:
+def sum_over_support(counts: Univariate, function: Function) -> Array:
     """The expectation of a function under a distribution on the whole numbers."""
     size = max(1, int(np.prod(counts.batch_shape)))
     # The spread is known at once, which spares a hopeless case the search for its range.

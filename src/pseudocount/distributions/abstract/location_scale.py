@@ -1,7 +1,5 @@
 """The base of symmetric, single-peaked distributions with a location and a scale."""
 
-from typing import Any
-
 import numpy as np
 
 from pseudocount.distributions.abstract.continuous import Continuous
@@ -31,7 +29,7 @@ class LocationScale(Continuous):
         z /= self.scale
         return z
 
-    def _mode(self) -> Any:
+    def _mode(self) -> Array:
         return self.loc.copy()
 
     def _logcdf(self, x: Array) -> Array:

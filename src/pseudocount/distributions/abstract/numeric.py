@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
-from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.base import Limits, Univariate
 from pseudocount.distributions.numerics.peaks import highest_peak, outline
 from pseudocount.distributions.numerics.probe import (
     BLOCK,
@@ -123,5 +123,5 @@ class Numeric(Univariate):
             limits[:, rows] = flat._flat_region(mass).intervals(len(rows))
         return limits[0].reshape(self.batch_shape), limits[1].reshape(self.batch_shape)
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         return list(zip(*self.broadcast_to((1,))._flat_region(mass)[1:], strict=True))

@@ -78,7 +78,7 @@ class Vector(Distribution):
     def _var(self) -> Array:
         return self._marginals()._var()
 
-    def _point(self, x: Any) -> Array:
+    def _point(self, x: ArrayLike) -> Array:
         x = super()._point(x)
         if x.shape[-1:] != (self._categories,):
             raise ParameterError(
@@ -87,7 +87,7 @@ class Vector(Distribution):
             )
         return x
 
-    def _per_vector(self, values: Any, x: Array) -> Any:
+    def _per_vector(self, values: Array, x: Array) -> Array:
         """What a function returned for the vectors x, if that is one number for each."""
         if getattr(values, "shape", ()) not in ((), x.shape[:-1]):
             raise ParameterError(

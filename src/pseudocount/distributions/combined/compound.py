@@ -1,7 +1,6 @@
 """A distribution whose parameter is itself uncertain."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,7 +13,7 @@ from pseudocount.distributions.numerics.averages import Averages
 from pseudocount.distributions.numerics.probe import flattened, kind_of, landmarks
 from pseudocount.distributions.numerics.quantiles import member_numbers
 from pseudocount.errors import ParameterError, PseudocountError
-from pseudocount.special.logs import Array, floats, log1mexp
+from pseudocount.special.logs import Array, Function, floats, log1mexp
 
 _ROWS = 256  # integrals that share their rounds of refinement
 _REACHES = 1e150, 1e15, 1e12, 1e9, 1e6, 1e3, 1.0, 1e-3
@@ -37,8 +36,8 @@ class Compound(Numeric):
     _argument_names = "mixing", "conditional", "arguments"
     _nested = ("mixing",)
     _cost = 64
-    mixing: Any
-    conditional: Callable[..., Any]
+    mixing: Univariate
+    conditional: Callable[..., Univariate]
     _form: Kind
     #: The largest |x| that the conditional accepts.
     _reach: float
@@ -53,9 +52,10 @@ class Compound(Numeric):
             raise ParameterError(f"the mixing distribution must have a density, unlike {mixing!r}")
         mixing._require_proper()
         given = {f"given_{k}": checked(k, v, "real") for k, v in (arguments or {}).items()}
-        self._store(mixing=np.broadcast_to(0.0, mixing.batch_shape), **given)
         # `_store` finds the batch shape from arrays, so one stands in for the mixing distribution.
-        self._store(shape=self.mixing, **given)
+        # It goes first under that name, which is the one that an error should give.
+        self._store(mixing=np.broadcast_to(0.0, mixing.batch_shape), **given)
+        self._store(shape=np.broadcast_to(0.0, self.batch_shape), **given)
         vars(self).update(mixing=mixing.broadcast_to(self.batch_shape), conditional=conditional)
         with np.errstate(all="ignore"):
             for reach in _REACHES:
@@ -96,7 +96,7 @@ class Compound(Numeric):
         inner = np.nextafter(low + 1e-290, high), np.nextafter(high - 1e-290, low)
         return np.where(np.isinf([low, high]), np.sign([low, high]) * self._reach, inner)
 
-    def _given(self, x: Array) -> Any:
+    def _given(self, x: Array) -> Univariate:
         return self.conditional(x, **self.arguments)
 
     def _kind(self) -> Kind:
@@ -154,7 +154,7 @@ class Compound(Numeric):
         if not np.any(unbounded):
             return np.zeros(self.batch_shape, dtype=bool)
 
-        def size(given: Any) -> Array:
+        def size(given: Univariate) -> Array:
             return np.hypot(given._mean(), np.sqrt(given._var()) if order == 2 else 0).max(axis=0)
 
         far, near = (
@@ -188,7 +188,7 @@ class Compound(Numeric):
         result[finite] = self._each(method, mean, finite)
         return result
 
-    def _at_scores(self, scores: Array) -> Any:
+    def _at_scores(self, scores: Array) -> Univariate:
         """The conditional at the mixing distribution's quantiles for these normal scores."""
         p = special.ndtr(scores).reshape(-1, *[1] * len(self.batch_shape))
         x = np.clip(self.mixing._ppf(p), *self._ends())
@@ -207,7 +207,7 @@ class Compound(Numeric):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._given(self.mixing._sample(rng, shape))._sample(rng, shape)
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         """A sum over counts; otherwise the expectation given x, averaged over x."""
         if self._form.atoms:
             return sum_over_support(self, function)

@@ -7,13 +7,14 @@ With G_j(x) the probability that arm j is worse than x, and R_i the product of a
 Every term is positive, so small results keep their digits. Callers silence NumPy's warnings.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.numeric import Numeric
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined import panels as line
 from pseudocount.distributions.combined.panels import Panels
 from pseudocount.distributions.numerics.ends import log_below, log_values
@@ -37,7 +38,7 @@ class Contest:
     """Independent problems, each over the same number of arms."""
 
     #: Distributions of batch shape (problems, k), whose arms are laid side by side.
-    blocks: list[Any]
+    blocks: list[Univariate]
     #: How many identical arms each one stands for.
     copies: Array
     highest: bool = True
@@ -46,7 +47,7 @@ class Contest:
     def _problems(self) -> int:
         return int(self.blocks[0].batch_shape[0])
 
-    def each(self, method: Any, problem: Array | None = None) -> Array:
+    def each(self, method: Callable[..., ArrayLike], problem: Array | None = None) -> Array:
         """`method(block)` for all the arms, which lie along the last axis."""
         single = problem is None or self._problems == 1
         return np.concatenate([method(b if single else b[problem]) for b in self.blocks], axis=-1)
@@ -147,7 +148,7 @@ class Contest:
             np.maximum.at(least, some.problem, np.exp(np.hstack(under)))
             most[part] = np.hstack(over)
         floor = np.log(np.maximum(1e-12 * least, 1e-305)).astype(np.float32)
-        return panels.take(~(most < floor[panels.problem]).all(axis=1))
+        return panels.take(np.asarray(~(most < floor[panels.problem]).all(axis=1)))
 
     def _integrals(self, panels: Panels, losers: Array) -> Array:
         """Values and errors, of shape (2, panels, wins and then losses)."""
@@ -221,7 +222,7 @@ class Contest:
         return np.minimum(result[:, :arms], 1.0), result[:, arms:]
 
 
-def _log_mass(block: Any, x: Array) -> Array:
+def _log_mass(block: Univariate, x: Array) -> Array:
     if kind_of(block).atoms:
         return block._logpmf(x)
     return np.full(np.broadcast_shapes(x.shape, block.batch_shape), -np.inf)

@@ -1,7 +1,7 @@
 """The difference and the ratio of two independent values."""
 
 import contextlib
-from collections.abc import Callable
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
@@ -22,13 +22,13 @@ from pseudocount.distributions.numerics.probe import (
     snapped,
 )
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 
 _SCORES = np.array([-7, -3.5, -1.5, 0, 1.5, 3.5, 7])
 _AT_ONCE = 256
 
 
-def over_numbers(belief: Any) -> Any:
+def over_numbers(belief: Distribution) -> Univariate:
     """The distribution, if it is proper and over single numbers."""
     if not isinstance(belief, Univariate):
         raise ParameterError(
@@ -40,7 +40,7 @@ def over_numbers(belief: Any) -> Any:
     return belief
 
 
-def require_comparable(*beliefs: Any) -> None:
+def require_comparable(*beliefs: Distribution) -> None:
     """Refuse what the integrals for independent values on a line would get wrong."""
     if any(np.any(getattr(belief, "period", 0)) for belief in beliefs):
         raise ParameterError("angles have no order; pc.contrast(fit, ...) gives their difference")
@@ -48,7 +48,7 @@ def require_comparable(*beliefs: Any) -> None:
         raise ParameterError("pooled groups are not independent; compare them through fit.draws()")
 
 
-def common_batch(*values: Any) -> tuple[int, ...]:
+def common_batch(*values: Distribution | Array) -> tuple[int, ...]:
     """The shape to which distributions and arrays broadcast."""
     shapes = [v.batch_shape if isinstance(v, Distribution) else v.shape for v in values]
     try:
@@ -66,10 +66,10 @@ class Contrast(Numeric):
     _event_ndim = {"_marks": 2}
     _cost = 200
     _marks: Array
-    first: Any
-    second: Any
+    first: Univariate
+    second: Univariate
 
-    def __init__(self, first: Any, second: Any) -> None:
+    def __init__(self, first: Univariate, second: Univariate) -> None:
         require_comparable(first, second)
         for side in (first, second):
             if kind_of(over_numbers(side)).atoms:
@@ -134,7 +134,7 @@ class Contrast(Numeric):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._combine(self.first._sample(rng, shape), self.second._sample(rng, shape))
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         def given(b: Array) -> Array:
             def at(a: Array) -> Array:
                 x = self._combine(a, b).reshape(-1, *self.batch_shape)
@@ -211,12 +211,12 @@ def ratio(a: Any, b: Any) -> Ratio:
     return Ratio(a, b)
 
 
-def _quantiles(belief: Any) -> Array:
+def _quantiles(belief: Univariate) -> Array:
     scores = _SCORES.reshape(-1, *[1] * len(belief.batch_shape))
     return np.moveaxis(belief._ppf(special.ndtr(scores)), 0, -1)
 
 
-def _hollow(belief: Any) -> bool:
+def _hollow(belief: Univariate) -> bool:
     """Whether the density may have a trough or a pole."""
     if isinstance(belief, Truncated):
         return _hollow(belief.base)
@@ -230,7 +230,11 @@ def _hollow(belief: Any) -> bool:
     return isinstance(belief, Beta) and bool((np.minimum(belief.alpha, belief.beta) < 1).any())
 
 
-def _reciprocal_moments(b: Any) -> tuple[Array, Array]:
+def _square_of_reciprocal(x: Array, about: Array) -> Array:
+    return (1 / x - about) ** 2
+
+
+def _reciprocal_moments(b: Univariate) -> tuple[Array, Array]:
     """The mean and variance of 1 / B; NaN where an integral for them does not converge."""
     if isinstance(b, Beta | Gamma):
         shape = b.alpha if isinstance(b, Beta) else b.shape
@@ -241,5 +245,5 @@ def _reciprocal_moments(b: Any) -> tuple[Array, Array]:
     for at in np.ndindex(b.batch_shape):
         with contextlib.suppress(UndefinedError, LimitError):
             result[(0, *at)] = mean = b[at]._expect(np.reciprocal)
-            result[(1, *at)] = b[at]._expect(lambda x, mean=mean: (1 / x - mean) ** 2)
+            result[(1, *at)] = b[at]._expect(partial(_square_of_reciprocal, about=mean))
     return result[0], result[1]

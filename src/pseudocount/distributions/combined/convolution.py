@@ -1,9 +1,10 @@
 """The tails and density of A - B and A / B, as integrals over B."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.ends import log_value, log_values
 from pseudocount.distributions.numerics.probe import distinct, landmarks
 from pseudocount.errors import LimitError
@@ -34,7 +35,9 @@ class _Path:
     values are measured from that end, so a density that is infinite there keeps its digits.
     """
 
-    def __init__(self, a: Any, b: Any, link: Link, centre: Array, scale: Array) -> None:
+    def __init__(
+        self, a: Univariate, b: Univariate, link: Link, centre: Array, scale: Array
+    ) -> None:
         shift, slope = self.link = link
         own, other = (np.stack([v + 0 * shift for v in d._support()]) for d in (b, a))
         other = np.where(slope < 0, other[::-1], other)
@@ -100,7 +103,7 @@ class _Path:
 
 
 def log_convolution(
-    a: Any, b: Any, link: Link, marks: tuple[Array, Array], what: int, by_b: bool
+    a: Univariate, b: Univariate, link: Link, marks: tuple[Array, Array], what: int, by_b: bool
 ) -> Array:
     """The log of E[g(shift + slope B)] for flat batches, where g is A's tail or density.
 
@@ -160,7 +163,7 @@ def log_convolution(
     return np.log(value)
 
 
-def _beyond(a: Any, b: Any, path: _Path, what: int) -> tuple[Array, Array]:
+def _beyond(a: Univariate, b: Univariate, path: _Path, what: int) -> tuple[Array, Array]:
     """What B adds to a tail from past the ends of the path, and a bound on the error in that."""
     at_a, at_b, _ = path.at(np.array([[-_REACH], [_REACH]]) + np.zeros(path.empty.shape))
     none = at_a[2]

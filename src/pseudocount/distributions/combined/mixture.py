@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from typing import Any, Self
 
@@ -15,7 +15,7 @@ from pseudocount.distributions.combined.mixture_sums import Block, MixtureSums
 from pseudocount.distributions.families.finite import Finite, normalised_log_weights
 from pseudocount.distributions.numerics.probe import BLOCK, kind_of
 from pseudocount.errors import ParameterError, UndefinedError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.weighted import draw_positions, weighted_sum
 
 
@@ -92,7 +92,9 @@ class Mixture(MixtureSums):
         vars(new)["_parts"] = tuple(self._rebuilt(part, change) for part in self._parts)
         return new
 
-    def _rebuilt(self, part: Any, change: Callable[[Array, tuple[int, ...]], Array]) -> Any:
+    def _rebuilt(
+        self, part: Distribution, change: Callable[[Array, tuple[int, ...]], Array]
+    ) -> Distribution:
         return part._rebuild(change)
 
     def __repr__(self) -> str:
@@ -103,10 +105,10 @@ class Mixture(MixtureSums):
             items.append(f"{format_value(self.weights[..., k])}: {shown}")
         return f"Mixture({', '.join(items + ['...'] * (len(self._parts) > 8))})"
 
-    def _with(self, parts: list[Any]) -> Mixture:
+    def _with(self, parts: list[Distribution]) -> Mixture:
         return Mixture(parts, log_weights=self.log_weights)
 
-    def _ask(self, name: str, *arguments: Any) -> list[Any]:
+    def _ask(self, name: str, *arguments: str) -> list[Distribution]:
         if not all(hasattr(part, name) for part in self._parts):
             raise UndefinedError(f"the components of {self} have no {name}")
         return [getattr(part, name)(*arguments) for part in self._parts]
@@ -119,7 +121,7 @@ class Mixture(MixtureSums):
         """For vector components, each element on its own, with batch shape `(*batch_shape, K)`."""
         return self._with_last_axis(self._ask("marginals"))
 
-    def _with_last_axis(self, parts: list[Any]) -> Mixture:
+    def _with_last_axis(self, parts: list[Distribution]) -> Mixture:
         return Mixture(parts, log_weights=self.log_weights[..., None, :])
 
     def _kind(self) -> Kind:
@@ -133,7 +135,7 @@ class Mixture(MixtureSums):
     def _event_shape(self) -> tuple[int, ...]:
         return self._parts[0]._event_shape
 
-    def _point(self, x: Any) -> Any:
+    def _point(self, x: ArrayLike) -> Array:
         return self._parts[0]._point(x)
 
     def _blocks(self, size: int) -> Iterator[Block]:
@@ -153,7 +155,7 @@ class Mixture(MixtureSums):
                 result[here] = part.broadcast_to(shape)[here]._sample(rng, (int(here.sum()),))
         return result
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         values = np.zeros(self.log_weights.shape)
         for k, part in enumerate(self._parts):
             used = self.log_weights[..., k] > -np.inf
@@ -187,16 +189,18 @@ class StackedMixture(Mixture):
     def components(self) -> tuple[Any, ...]:
         return tuple(self.stacked[..., k] for k in range(self.log_weights.shape[-1]))
 
-    def _rebuilt(self, part: Any, change: Callable[[Array, tuple[int, ...]], Array]) -> Any:
+    def _rebuilt(
+        self, part: Distribution, change: Callable[[Array, tuple[int, ...]], Array]
+    ) -> Distribution:
         return part._rebuild(lambda v, event: change(v, (self.log_weights.shape[-1], *event)))
 
     def __repr__(self) -> str:
         return f"Mixture.over({self.stacked!r}, {format_value(self.log_weights)})"
 
-    def _with(self, parts: list[Any]) -> Mixture:
+    def _with(self, parts: list[Distribution]) -> Mixture:
         return StackedMixture(parts[0], self.log_weights)
 
-    def _with_last_axis(self, parts: list[Any]) -> Mixture:
+    def _with_last_axis(self, parts: list[Distribution]) -> Mixture:
         axis = len(self.batch_shape)
         swapped = parts[0]._rebuild(lambda v, event: np.swapaxes(v, axis, axis + 1))
         return StackedMixture(swapped, self.log_weights[..., None, :])
@@ -211,7 +215,7 @@ class StackedMixture(Mixture):
         members = np.indices(self.batch_shape, sparse=True)
         return self.stacked[(*members, chosen)]._sample(rng, shape)
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         axis = len(self.batch_shape) + 1
 
         def on_block(x: Array) -> Array:
@@ -228,12 +232,12 @@ class StackedMixture(Mixture):
         return np.sum(sums, axis=0)
 
 
-def _expect_where(used: Array, part: Any, function: Callable[[Any], Any]) -> Array:
+def _expect_where(used: Array, part: Distribution, function: Function) -> Array:
     """Expectations, with zero for components of weight zero, whose own may not exist."""
     return part._expect(lambda x: np.where(used, function(x), 0.0))
 
 
-def _component(given: Any) -> Any:
+def _component(given: Distribution | float) -> Distribution:
     if isinstance(given, int | float | np.integer | np.floating | Fraction):
         return Finite([given])
     if not isinstance(given, Distribution):
@@ -256,7 +260,7 @@ def _event_shape(part: Distribution) -> tuple[int, ...]:
     return part._event_shape
 
 
-def _space(part: Any) -> tuple[Any, ...]:
+def _space(part: Distribution) -> tuple[Hashable, ...]:
     """What must agree for two components to be over the same values."""
     if not part._event_shape:
         return ()

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.numeric import Numeric
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import (
     TIE,
     distinct,
@@ -22,7 +24,7 @@ from pseudocount.special.logs import Array, log1mexp, log_sum_exp
 from pseudocount.special.weighted import weighted_sum, weighted_var
 
 #: Log weights and components, both with the mixture's batch shape and one more axis.
-Block: TypeAlias = tuple[Array, Any]
+Block: TypeAlias = tuple[Array, Univariate]
 
 _FEW = 8  # components whose landmarks are all kept
 
@@ -37,7 +39,7 @@ class MixtureSums(Numeric):
         """The components, in blocks that are small enough to evaluate at `size` values each."""
         raise NotImplementedError
 
-    def _terms(self, x: Array) -> Iterator[tuple[Array, Any, Array]]:
+    def _terms(self, x: Array) -> Iterator[tuple[Array, Univariate, Array]]:
         """Each block, and x with an axis for its components."""
         cut = x.ndim - len(self._event_shape)
         size = math.prod(np.broadcast_shapes(x.shape[:cut], self.batch_shape))
@@ -52,7 +54,9 @@ class MixtureSums(Numeric):
             total = np.logaddexp(total, log_sum_exp(np.where(logs > -np.inf, logs + each, -np.inf)))
         return total
 
-    def _log_sum(self, name: str, x: Array, wanted: Callable[[Any], bool] | None = None) -> Array:
+    def _log_sum(
+        self, name: str, x: Array, wanted: Callable[[Univariate], bool] | None = None
+    ) -> Array:
         total = None
         for logs, block, at in self._terms(x):
             if wanted is None or wanted(block):
@@ -82,7 +86,9 @@ class MixtureSums(Numeric):
             tail[near_one] = log1mexp(evaluate(self, lambda d, v: d._log_sum(other, v), members, x))
         return tail
 
-    def _gathered(self, method: Callable[[Any], Any], event: tuple[int, ...] = ()) -> Array:
+    def _gathered(
+        self, method: Callable[[Univariate], ArrayLike], event: tuple[int, ...] = ()
+    ) -> Array:
         """A value for every component, on the axis after the batch."""
         blocks = self._blocks(math.prod(self.batch_shape))
         each = [np.broadcast_to(method(block), logs.shape + event) for logs, block in blocks]
@@ -152,7 +158,7 @@ class MixtureSums(Numeric):
             np.broadcast_to(v, result.shape)[flat] for v in given
         )
 
-        def balance(mixture: Any, x: Array, tail: Array, above: Array) -> Array:
+        def balance(mixture: MixtureSums, x: Array, tail: Array, above: Array) -> Array:
             lead, gained, lost = mixture._spill(x, tail, above)
             lead = np.where(np.abs(lead) < 2e-15 * tail * (1 - np.log(tail)), 0.0, lead)
             gained = np.logaddexp(gained, np.log(np.maximum(lead, 0)))

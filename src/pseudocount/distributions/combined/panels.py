@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from pseudocount.distributions import Beta
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.ends import SLIVER
 from pseudocount.distributions.numerics.probe import distinct, kind_of, landmarks, snapped
 from pseudocount.special.logs import Array
@@ -36,7 +37,7 @@ class Panels(NamedTuple):
     low: Array
     high: Array
 
-    def take(self, index: Any) -> Panels:
+    def take(self, index: Array | slice) -> Panels:
         """Some of the panels."""
         return Panels(*(v[index] for v in self))
 
@@ -44,7 +45,7 @@ class Panels(NamedTuple):
         """These and the others."""
         return Panels(*map(np.concatenate, zip(self, other, strict=True)))
 
-    def _along(self, share: Any) -> tuple[Array, Array, Array]:
+    def _along(self, share: Array | float) -> tuple[Array, Array, Array]:
         """The coordinate a share of the way along, its slope, and its rounding error as a share."""
         low, high = self.low, self.high
         by_ratio = (low > 0) | (high < 0)
@@ -101,7 +102,7 @@ def summed(y: Array, slip: Array) -> Array:
     return both.reshape(2, *y.shape[1:]) / 2
 
 
-def marks(block: Any, shared: bool) -> Array:
+def marks(block: Univariate, shared: bool) -> Array:
     """Values (m, *batch) that show where the mass is. If `shared`, like arms give the same ones."""
     if isinstance(block, Beta):
         step = np.exp2(np.ceil(np.log2(2.5 * np.sqrt(block._var()))))

@@ -46,7 +46,7 @@ class Truncated(Univariate):
     high: Array
     log_mass: Array
     #: The same distribution, in the form that suits the kind of base.
-    _cut: Any
+    _cut: Univariate
 
     def __init__(
         self, base: Univariate, low: ArrayLike = -np.inf, high: ArrayLike = np.inf
@@ -76,6 +76,9 @@ class Truncated(Univariate):
         shown = [f", {k}={format_value(v)}" for k, v in limits.items() if np.isfinite(v).any()]
         return f"Truncated({self.base!r}{''.join(shown)})"
 
+    def _working_form(self) -> Univariate:
+        return self._cut
+
     def _kind(self) -> Kind:
         return kind_of(self._cut)
 
@@ -101,7 +104,7 @@ class Truncated(Univariate):
         return self._cut._logpmf(x) if self._kind().atoms else super()._logpmf(x)
 
 
-def _restricted(base: Any, low: Array, high: Array, log_mass: Array) -> Any:
+def _restricted(base: Univariate, low: Array, high: Array, log_mass: Array) -> Univariate:
     if isinstance(base, Truncated):
         return _restricted(base._cut, low, high, log_mass)
     if isinstance(base, CutCounts | CutDensity):
@@ -124,7 +127,9 @@ def _restricted(base: Any, low: Array, high: Array, log_mass: Array) -> Any:
     return _listed(base, low, high)
 
 
-def _component(part: Any, log_weight: Array, low: Array, high: Array) -> tuple[Any, Array]:
+def _component(
+    part: Univariate, log_weight: Array, low: Array, high: Array
+) -> tuple[Univariate, Array]:
     """A component and its new log weight. One that misses the range stays whole, with none."""
     log_weight, low, high = spread(part, log_weight, low, high)
     log_mass = np.where(log_weight > -np.inf, log_range(part, low, high), -np.inf)
@@ -134,7 +139,7 @@ def _component(part: Any, log_weight: Array, low: Array, high: Array) -> tuple[A
     return cut, log_weight + log_mass
 
 
-def _listed(base: Any, low: Array, high: Array) -> Finite:
+def _listed(base: Univariate, low: Array, high: Array) -> Finite:
     kind = kind_of(base)
     values = kind.points
     if kind.whole:

@@ -1,13 +1,15 @@
 """The beta distribution."""
 
-from typing import Any, Self
+from __future__ import annotations
+
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.distributions.abstract.elicitation import FromQuantiles, mean_and_strength, root
-from pseudocount.distributions.base import MAX_COUNT, checked
+from pseudocount.distributions.base import MAX_COUNT, Limits, checked
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.beta import (
     beta_isf,
@@ -78,17 +80,18 @@ class Beta(FromQuantiles):
 
     @classmethod
     def _through(cls, p: Array, x: Array) -> Self:
-        def member(log_strength: float, logit: float) -> Any:
+        def member(log_strength: float, logit: float) -> Beta:
             return cls(*np.exp(log_strength) * special.expit([logit, -logit]))
 
-        def excess(beta: Any, k: int) -> float:
+        def excess(beta: Beta, k: int) -> float:
             return special.ndtri_exp(beta.logcdf(x[k])) - special.ndtri(p[k])
 
-        def through_first(log_strength: float) -> Any:
+        def through_first(log_strength: float) -> Beta:
             logit = root(lambda t: -excess(member(log_strength, t), 0), -200, 200)
             return member(log_strength, logit)
 
-        return through_first(root(lambda s: excess(through_first(s), 1), -20, 34))
+        found = through_first(root(lambda s: excess(through_first(s), 1), -20, 34))
+        return cls(found.alpha, found.beta)
 
     def modes(self) -> list[float]:
         """The modes of a single distribution: both 0 and 1 where the density is U-shaped.
@@ -155,7 +158,7 @@ class Beta(FromQuantiles):
             low[rising], high[rising] = beta_isf(mass, a[rising], b[rising]), 1.0
         return low, high
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         if self.alpha < 1 and self.beta < 1:
             left, right = beta_level_set(mass, self.alpha, self.beta)
             return [(0.0, left), (right, 1.0)]

@@ -1,5 +1,6 @@
 """The categorical distribution."""
 
+from types import ModuleType
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from pseudocount.distributions.abstract.choice import (
     require_categories,
 )
 from pseudocount.distributions.abstract.discrete import TIE
+from pseudocount.distributions.base import Limits
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.logs import Array, log_tail_from_both
 
@@ -115,7 +117,7 @@ class Categorical(Choice):
         pieces = high - low + 1 > region.sum(axis=-1)
         return np.where(pieces, np.nan, low), np.where(pieces, np.nan, high)
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         edges = np.flatnonzero(np.diff(self._region(mass), prepend=False, append=False))
         return list(zip(edges[::2], edges[1::2] - 1, strict=True))
 
@@ -126,7 +128,7 @@ class Categorical(Choice):
             return np.searchsorted(cumulative, u)
         return (cumulative < u[..., None]).sum(axis=-1)
 
-    def _scipy(self, stats: Any) -> Any:
+    def _scipy(self, stats: ModuleType) -> Any:
         if self.batch_shape:
             raise UndefinedError("SciPy has no array of categorical distributions; index it first")
         return stats.rv_discrete(values=(self._values.astype(int), self.p))()

@@ -1,7 +1,6 @@
 """The Dirichlet distribution."""
 
-from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -20,7 +19,7 @@ from pseudocount.distributions.numerics.simplex import dirichlet_expectation
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.counts import dirichlet_logpdf, sum_of_others
 from pseudocount.special.draws import draw_dirichlet
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 
 
 class Dirichlet(Vector):
@@ -88,7 +87,7 @@ class Dirichlet(Vector):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return draw_dirichlet(rng, self.broadcast_to(shape).alpha)
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         return dirichlet_expectation(lambda x: self._per_vector(function(x), x), self.alpha)
 
     def _scipy_arguments(self) -> dict[str, ArrayLike]:

@@ -5,17 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Callable, Hashable, Iterable, Mapping
 from numbers import Real
+from types import ModuleType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.distributions.base import Kind, Univariate, checked, format_value, unwrap
+from pseudocount.distributions.base import Kind, Limits, Univariate, checked, format_value, unwrap
 from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.distributions.numerics.quantiles import nearer_tail
 from pseudocount.distributions.numerics.regions import Pieces, most_probable, runs
 from pseudocount.errors import ParameterError, UndefinedError
-from pseudocount.special.logs import Array, log1mexp, log_normalise, log_sum_exp
+from pseudocount.special.logs import Array, Function, log1mexp, log_normalise, log_sum_exp
 from pseudocount.special.weighted import (
     count_below,
     draw_positions,
@@ -43,7 +44,7 @@ class Finite(Univariate):
     labels: tuple[Any, ...]
     #: The log probability of each label, on the last axis.
     log_weights: Array
-    _positions: dict[Any, int]
+    _positions: dict[Hashable, int]
     _numbers: Array | None
 
     def __init__(
@@ -127,7 +128,7 @@ class Finite(Univariate):
     def _padded(self, logs: Array) -> Array:
         return np.concatenate([logs, np.full((*self.batch_shape, 1), -np.inf)], axis=-1)
 
-    def _point(self, x: Any) -> Any:
+    def _point(self, x: Any) -> Array:
         return x if self._numbers is None else super()._point(x)
 
     def _logpmf(self, x: Any) -> Array:
@@ -184,7 +185,7 @@ class Finite(Univariate):
         low, high = self._pieces(mass).intervals(math.prod(self.batch_shape))
         return low.reshape(self.batch_shape), high.reshape(self.batch_shape)
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         return list(zip(*self._pieces(mass)[1:], strict=True))
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
@@ -198,7 +199,7 @@ class Finite(Univariate):
         """
         return super().expect(function)
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         logs = np.moveaxis(self.log_weights, -1, 0)
         if self._numbers is None:
             values = np.array([np.broadcast_to(function(v), self.batch_shape) for v in self.labels])
@@ -207,7 +208,7 @@ class Finite(Univariate):
             values = np.asarray(function(np.broadcast_to(points, logs.shape)), dtype=float)
         return weighted_sum(logs, values, axis=0)
 
-    def _scipy(self, stats: Any) -> Any:
+    def _scipy(self, stats: ModuleType) -> Any:
         if self.batch_shape:
             raise UndefinedError("SciPy has no array of finite distributions; index it first")
         return stats.rv_discrete(values=(self._values, np.exp(self.log_weights)))()

@@ -1,6 +1,7 @@
 """Frozen distributions of `scipy.stats`, as distributions of this package."""
 
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from pseudocount.distributions.abstract.discrete import sum_over_support
 from pseudocount.distributions.abstract.numeric import Numeric
 from pseudocount.distributions.base import Univariate, format_value
 from pseudocount.errors import ParameterError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 
 _SHARES = special.ndtr(np.linspace(-4, 4, 33))
 
@@ -50,7 +51,7 @@ _STANDARD: dict[str, Callable[..., Univariate]] = {
 }
 
 
-def _asked(name: str) -> Callable[..., Any]:
+def _asked(name: str) -> Callable[..., Array]:
     return lambda self, *arguments: self._ask(name, *arguments)
 
 
@@ -109,7 +110,7 @@ class Scipy(Numeric):
     def _landmarks(self) -> Array:
         return self._ask("ppf", _SHARES.reshape(-1, *[1] * len(self.batch_shape)))
 
-    def _scipy(self, stats: Any) -> Any:
+    def _scipy(self, stats: ModuleType) -> Any:
         return self._family(**self._keywords)
 
 
@@ -126,7 +127,7 @@ class ScipyCounts(Scipy):
 
     _logpmf = _asked("logpmf")
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         return sum_over_support(self, function)
 
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:

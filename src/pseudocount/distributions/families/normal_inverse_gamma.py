@@ -1,7 +1,6 @@
 """The joint distribution of a normal mean and variance."""
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,7 +11,7 @@ from pseudocount.distributions.families.inverse_gamma import InverseGamma
 from pseudocount.distributions.families.root_inverse_gamma import RootInverseGamma
 from pseudocount.distributions.families.student_t import StudentT
 from pseudocount.errors import ParameterError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.normal_scores import expect_pair
 from pseudocount.special.stirling import LOG_2PI
 
@@ -62,7 +61,7 @@ class NormalInverseGamma(Distribution):
             return StudentT(2 * self.alpha, self.mu, scale)
         return (InverseGamma if name == "variance" else RootInverseGamma)(self.alpha, self.beta)
 
-    def _of_marginals(self, method: Callable[[Continuous], Any]) -> Array:
+    def _of_marginals(self, method: Callable[[Continuous], ArrayLike]) -> Array:
         return _pair(method(self.marginal("mu")), method(self.marginal("variance")))
 
     def median(self) -> Array:
@@ -82,7 +81,7 @@ class NormalInverseGamma(Distribution):
     def _proper(self) -> Array:
         return (self.kappa > 0) & (self.alpha > 0) & (self.beta > 0)
 
-    def _point(self, x: Any) -> Array:
+    def _point(self, x: ArrayLike) -> Array:
         point = super()._point(x)
         if point.shape[-1:] != (2,):
             raise ParameterError(
@@ -113,7 +112,7 @@ class NormalInverseGamma(Distribution):
     def _sample(self, rng: np.random.Generator, shape: tuple[int, ...]) -> Array:
         return self._at(self.marginal("sigma")._sample(rng, shape), rng.standard_normal(shape))
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         def given(score: Array) -> Callable[[Array], Array]:
             sigma = self.marginal("sigma")._from_score(score)
 

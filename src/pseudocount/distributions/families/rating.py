@@ -1,17 +1,14 @@
 """A rating on a bounded scale: a belief plus normal noise, recorded as an end if it passes one."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.distributions.abstract.continuous import TransformedNormal
 from pseudocount.distributions.abstract.numeric import Numeric
-from pseudocount.distributions.base import Kind, checked
+from pseudocount.distributions.base import Kind, Limits, checked
 from pseudocount.distributions.families.normal import Normal
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.stirling import LOG_2PI
 
 #: Log odds never reach an end, so a rating that rounds to 0% or 100% counts as one.
@@ -66,7 +63,7 @@ class Rating(TransformedNormal, Numeric):
     def _kind(self) -> Kind:
         return Kind(density=True, points=np.array([0.0, self.top]))
 
-    def _support(self) -> tuple[Any, Any]:
+    def _support(self) -> Limits:
         return 0.0, self.top
 
     def _score(self, x: ArrayLike) -> Array:
@@ -123,7 +120,7 @@ class Rating(TransformedNormal, Numeric):
     def _var(self) -> Array:
         return self._moment(2, self._mean())
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         ends = np.stack([np.full(self.batch_shape, end) for end in (0.0, self.top)])
         masses = np.exp(self._logpmf(ends))
         between = Normal(self.centre, self.noise).truncated(*_ends(self.log_odds))

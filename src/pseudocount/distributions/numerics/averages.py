@@ -5,19 +5,14 @@ the log of the distance from a single end, or an inverse hyperbolic sine. Poles 
 long tails are then exponential tails in t.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeAlias
-
 import numpy as np
 
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.mixture_sums import MixtureSums
 from pseudocount.distributions.numerics.probe import landmarks
 from pseudocount.errors import LimitError
-from pseudocount.special.logs import Array, log_sum_exp
+from pseudocount.special.logs import Array, Function, log_sum_exp
 from pseudocount.special.quadrature import integrate
-
-#: From values of shape (m, members) to values of that shape.
-Function: TypeAlias = Callable[[Array], Array]
 
 _ZOOM = np.linspace(0, 1, 13)[:, None]
 _LADDER = np.exp2(np.arange(-44.0, 12, 2))[:, None]
@@ -29,7 +24,7 @@ _ACCEPTED = 1e-8  # the largest estimate of relative error that rounding may lea
 class Averages:
     """Averages over a flat batch of densities. `inside` has a row for each end."""
 
-    def __init__(self, density: Any, inside: Array) -> None:
+    def __init__(self, density: Univariate, inside: Array) -> None:
         self.density = density
         low, high = (np.broadcast_to(v, len(density)) for v in density._support())
         self.low, self.high, self.width = low, high, high - low
@@ -84,12 +79,12 @@ class Averages:
             matters = height(np.clip(peak + sign * _LADDER, *self.ends)) > top - _NEGLIGIBLE
             span = 4 * np.where(matters, _LADDER, _LADDER[0]).max(axis=0)
             edges.append(peak + sign * span * _CUTS)
-        if isinstance(getattr(self.density, "_cut", self.density), MixtureSums):
+        if isinstance(self.density._working_form(), MixtureSums):
             edges.append(np.nan_to_num(self._to_line(landmarks(self.density))))
         return np.sort(np.clip(np.vstack(edges), *self.ends), axis=0), top
 
     def _total(
-        self, term: Function, edges: Array, at_ends: Array, doubt: Array, noise: Any
+        self, term: Function, edges: Array, at_ends: Array, doubt: Array, noise: Array | float
     ) -> Array:
         found = integrate(term, edges, rtol=np.maximum(noise, 1e-11), max_panels=300)
         value = found.value + at_ends.sum(axis=0)

@@ -2,13 +2,13 @@
 
 import math
 from functools import partial
-from typing import Any
+from typing import TypeGuard
 
 import numpy as np
 
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.cut_density import CutDensity
 from pseudocount.distributions.combined.mixture import Mixture
-from pseudocount.distributions.combined.truncated import Truncated
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.distributions.numerics.ranges import FAR
@@ -17,9 +17,12 @@ from pseudocount.special.logs import Array, log1mexp
 
 #: Within this distance of an end of the support, a tail is a pure power of the distance.
 SLIVER = 1e-280
+_LOG_ZERO = np.array(-np.inf)
 
 
-def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = True) -> Array:
+def log_values(
+    belief: Univariate, x: Array, gap: Array, depth: Array, density: bool = True
+) -> Array:
     """The log cdf, sf and density at x, stacked, where `gap` is 1 - x to full precision.
 
     Where x or `gap` is `SLIVER`, the point can be moved exp(depth) times nearer to that end. The
@@ -31,7 +34,7 @@ def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = 
     >>> print(f"{np.exp(log_values(pc.Beta(1, 0.5), *point)[1, 0]):.3g}")
     1e-20
     """
-    belief = _inner(belief)
+    belief = belief._working_form()
     if isinstance(belief, Mixture):
         total = belief._log_mixed(partial(log_values, density=density), x, gap, depth)
         # The log of a tail near 1 has its digits in the other tail.
@@ -40,12 +43,12 @@ def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = 
     if isinstance(belief, Beta):
         lower, upper = _log_tails(x, belief.alpha, belief.beta, gap)
         wanted = density or bool(depth.any())
-        height = beta_logpdf(x, belief.alpha, belief.beta, complement=gap) if wanted else -np.inf
+        height = beta_logpdf(x, belief.alpha, belief.beta, complement=gap) if wanted else _LOG_ZERO
     else:
         x = np.where((x == 1) & (gap > 0), np.nextafter(1, 0), x)
         lower, upper = belief._logcdf(x), belief._logsf(x)
         wanted = kind_of(belief).density and (density or bool(depth.any()))
-        height = belief._logpdf(x) if wanted else -np.inf
+        height = belief._logpdf(x) if wanted else _LOG_ZERO
         if _is_cut_beta(belief):
             lower, upper, height = _near_one(belief, x, gap, (lower, upper, height))
     if depth.any():
@@ -62,9 +65,9 @@ def log_values(belief: Any, x: Array, gap: Array, depth: Array, density: bool = 
     return np.stack(np.broadcast_arrays(lower, upper, height))
 
 
-def log_value(belief: Any, x: Array, gap: Array, depth: Array, only: int) -> Array:
+def log_value(belief: Univariate, x: Array, gap: Array, depth: Array, only: int) -> Array:
     """One row of `log_values`, at no depth, without the cost of the others."""
-    belief = _inner(belief)
+    belief = belief._working_form()
     if isinstance(belief, Beta) and only == 2:
         return beta_logpdf(x, belief.alpha, belief.beta, complement=gap)
     if isinstance(belief, Mixture) and only == 2:
@@ -77,15 +80,11 @@ def log_value(belief: Any, x: Array, gap: Array, depth: Array, only: int) -> Arr
     return (belief._logcdf, belief._logsf, belief._logpdf)[only](x)
 
 
-def _inner(belief: Any) -> Any:
-    return belief._cut if isinstance(belief, Truncated) else belief
-
-
-def _is_cut_beta(belief: Any) -> bool:
+def _is_cut_beta(belief: Univariate) -> TypeGuard[CutDensity]:
     return isinstance(belief, CutDensity) and isinstance(belief.base, Beta)
 
 
-def _near_one(cut: Any, x: Array, gap: Array, rough: tuple[Any, ...]) -> tuple[Array, ...]:
+def _near_one(cut: CutDensity, x: Array, gap: Array, rough: tuple[Array, ...]) -> tuple[Array, ...]:
     """The `rough` values of a cut beta that reaches 1, with the digits that only `gap` holds."""
     near = (cut.high == 1) & (gap > 0) & (gap < 0.01) & (x > cut.low) & (cut.log_mass > -FAR)
     if not near.any():
@@ -99,9 +98,9 @@ def _near_one(cut: Any, x: Array, gap: Array, rough: tuple[Any, ...]) -> tuple[A
     return tuple(np.where(near, *pair) for pair in zip((lower, upper, height), rough, strict=True))
 
 
-def log_below(belief: Any, x: Array) -> Array:
+def log_below(belief: Univariate, x: Array) -> Array:
     """log P(X < x). Only points step back to the float before x: a density can be steep there."""
-    belief = _inner(belief)
+    belief = belief._working_form()
     if isinstance(belief, Mixture):
         return belief._log_mixed(log_below, x)
     return belief._logcdf(np.nextafter(x, -np.inf) if kind_of(belief).atoms else x)

@@ -1,9 +1,10 @@
 """The outline of a density or of a pmf on whole numbers, and its highest peak."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import (
     TIE,
     distinct,
@@ -46,7 +47,7 @@ def rounding(height: Array) -> Array:
     return TIE * np.where(np.isfinite(height), 1 + np.abs(height) / 16, 1.0)
 
 
-def outline(distribution: Any, whole: bool) -> Outline:
+def outline(distribution: Univariate, whole: bool) -> Outline:
     """Find every peak and trough of a flat batch's density or, if `whole`, of its pmf."""
 
     def function(x: Array, rows: Array) -> Array:

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.base import Kind, Univariate
+from pseudocount.distributions.base import Distribution, Kind, Univariate
 from pseudocount.special.logs import Array
 
 #: How many numbers are worked on at once.
@@ -19,10 +19,12 @@ TIE = 1e-12
 #: Beside a density, a point with less mass than this is neither a mode nor part of a region.
 NO_MASS = 1e-6
 
+D = TypeVar("D", bound=Distribution)
+
 _SCORES = np.array([-4, -2.5, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2.5, 4])
 
 
-def kind_of(distribution: Any) -> Kind:
+def kind_of(distribution: Distribution) -> Kind:
     """Whether it has a density, whole numbers or separate points.
 
     >>> import pseudocount as pc
@@ -33,7 +35,7 @@ def kind_of(distribution: Any) -> Kind:
     return distribution._kind()
 
 
-def flattened(distribution: Any, rows: Array | None = None) -> Any:
+def flattened(distribution: D, rows: Array | None = None) -> D:
     """The members of a batch with these flat numbers, or all of them, in one dimension."""
     rows = np.arange(math.prod(distribution.batch_shape)) if rows is None else rows
     if not distribution.batch_shape:
@@ -41,12 +43,14 @@ def flattened(distribution: Any, rows: Array | None = None) -> Any:
     return distribution[np.unravel_index(rows, distribution.batch_shape)]
 
 
-def members_at(distribution: Any, chosen: Array) -> Any:
+def members_at(distribution: D, chosen: Array) -> D:
     """The members that a mask picks, as a flat batch. The mask may have more axes than they."""
     return distribution.broadcast_to(chosen.shape)[chosen]
 
 
-def evaluate(distribution: Any, method: Callable[..., Array], rows: Array, *arrays: Array) -> Array:
+def evaluate(
+    distribution: Distribution, method: Callable[..., Array], rows: Array, *arrays: Array
+) -> Array:
     """`method(members, *arrays)` for the members that `rows` numbers, a block at a time.
 
     The last axis of each array, and of the result, goes with `rows`.
@@ -59,7 +63,7 @@ def evaluate(distribution: Any, method: Callable[..., Array], rows: Array, *arra
     return np.concatenate(parts, axis=-1)
 
 
-def landmarks(distribution: Any) -> Array:
+def landmarks(distribution: Univariate) -> Array:
     """Values of shape (m, *batch), close enough together to show each rise and fall of the density.
 
     A distribution may have a `_landmarks` method. Otherwise they are its mode and quantiles, or,

@@ -1,11 +1,9 @@
 """Quantiles of any univariate distribution, from its tails."""
 
-from typing import Any
-
 import numpy as np
 from scipy import special
 
-from pseudocount.distributions.base import Kind
+from pseudocount.distributions.base import Kind, Univariate
 from pseudocount.distributions.numerics.probe import TIE, evaluate, kind_of
 from pseudocount.special.logs import Array
 from pseudocount.special.roots import Bracket, Functions, close_in, solve
@@ -29,7 +27,7 @@ def member_numbers(batch: tuple[int, ...]) -> Array:
     return np.arange(np.prod(batch, dtype=int)).reshape(batch)
 
 
-def quantile(distribution: Any, p: Array, upper: bool, centre: Array, scale: Array) -> Array:
+def quantile(distribution: Univariate, p: Array, upper: bool, centre: Array, scale: Array) -> Array:
     """The least x with P(X <= x) >= p or, if `upper`, with P(X > x) <= p.
 
     The rough `centre` and `scale` affect only the speed.
@@ -50,10 +48,10 @@ def quantile(distribution: Any, p: Array, upper: bool, centre: Array, scale: Arr
     return result.reshape(shape)
 
 
-def _score_excess(distribution: Any, members: Array, score: Array, upper: bool) -> Functions:
+def _score_excess(distribution: Univariate, members: Array, score: Array, upper: bool) -> Functions:
     """On the scale of normal scores most tails are nearly straight, so few steps are needed."""
 
-    def to_score(d: Any, x: Array) -> Array:
+    def to_score(d: Univariate, x: Array) -> Array:
         z = special.ndtri_exp(np.minimum(d._logsf(x) if upper else d._logcdf(x), 0.0))
         return -z if upper else z
 

@@ -4,12 +4,11 @@ It is a difference of two tails wherever that is safe, and otherwise a sum or an
 functions take arrays that broadcast with the batch, and leave NumPy's warnings to the caller.
 """
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.discrete import Discrete
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.mixture_sums import MixtureSums
 from pseudocount.distributions.families.finite import Finite
 from pseudocount.distributions.numerics.probe import kind_of, members_at
@@ -22,17 +21,17 @@ from pseudocount.special.sums import log_smooth_sum
 FAR = 1e4
 
 
-def spread(distribution: Any, *values: ArrayLike) -> list[Array]:
+def spread(distribution: Univariate, *values: ArrayLike) -> list[Array]:
     """The values, broadcast with each other and with the batch."""
     return list(floats(*values, np.broadcast_to(0.0, distribution.batch_shape))[:-1])
 
 
-def _under(distribution: Any, low: Array) -> Array:
+def _under(distribution: Univariate, low: Array) -> Array:
     """The x at which P(X <= x) is P(X < low)."""
     return np.asarray(np.nextafter(low, -np.inf)) if kind_of(distribution).atoms else low
 
 
-def log_outside(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
+def log_outside(distribution: Univariate, low: ArrayLike, high: ArrayLike) -> Array:
     """log P(X < low or X > high)."""
     low, high = spread(distribution, low, high)
     if isinstance(distribution, MixtureSums):
@@ -41,7 +40,7 @@ def log_outside(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
     return np.minimum(np.logaddexp(under, distribution._logsf(high)), 0.0)
 
 
-def log_range(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
+def log_range(distribution: Univariate, low: ArrayLike, high: ArrayLike) -> Array:
     """log P(low <= X <= high).
 
     >>> import pseudocount as pc
@@ -63,7 +62,7 @@ def log_range(distribution: Any, low: ArrayLike, high: ArrayLike) -> Array:
     return result
 
 
-def _from_tails(distribution: Any, low: Array, high: Array) -> Array:
+def _from_tails(distribution: Univariate, low: Array, high: Array) -> Array:
     kind = kind_of(distribution)
     first, last = distribution._support()
     low, high = floats(np.maximum(low, first), np.minimum(high, last))
@@ -92,7 +91,7 @@ def _from_tails(distribution: Any, low: Array, high: Array) -> Array:
     return np.where(empty, -np.inf, result)
 
 
-def _log_run(flat: Any, low: Array, high: Array, rough: Array) -> Array:
+def _log_run(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
     if isinstance(flat, Discrete):
         return log_smooth_sum(lambda row, j, _: flat[row]._log_mass(low[row] + j), high - low)
     # Without a formula between the whole numbers, only a short run can be summed.
@@ -104,7 +103,7 @@ def _log_run(flat: Any, low: Array, high: Array, rough: Array) -> Array:
     return rough
 
 
-def _log_narrow(flat: Any, low: Array, high: Array, rough: Array) -> Array:
+def _log_narrow(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
     """By quadrature, except beside a pole of the density, where the tails are the safer."""
     first, last = flat._support()
     at = (low > first) & (high < last) & np.isfinite(high - low)
@@ -115,7 +114,7 @@ def _log_narrow(flat: Any, low: Array, high: Array, rough: Array) -> Array:
     return rough
 
 
-def log_from_end(flat: Any, low: Array, high: Array) -> tuple[Array, Array]:
+def log_from_end(flat: Univariate, low: Array, high: Array) -> tuple[Array, Array]:
     """The denser end x of a narrow or far range, and log(P(low <= X <= high) / p(x))."""
     at_low, at_high = flat._logpdf(low), flat._logpdf(high)
     rising = at_high > at_low
@@ -131,7 +130,7 @@ def log_from_end(flat: Any, low: Array, high: Array) -> tuple[Array, Array]:
     return start, np.log(scale) + np.log(result)
 
 
-def _falling_area(flat: Any, start: Array, step: Array, far: Array) -> Array:
+def _falling_area(flat: Univariate, start: Array, step: Array, far: Array) -> Array:
     def density(u: Array) -> Array:
         return np.exp(np.nan_to_num(flat._log_ratio(start, step * np.expm1(u)), nan=-np.inf) + u)
 

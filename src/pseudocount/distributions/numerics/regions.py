@@ -1,9 +1,10 @@
 """Highest-density regions, from the outline of a density and its tails."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.peaks import Outline, rounding
 from pseudocount.distributions.numerics.probe import TIE, edges, evaluate
 from pseudocount.special.logs import Array
@@ -72,7 +73,9 @@ class LevelSets:
     Points are not part of the density: their mass never counts as outside.
     """
 
-    def __init__(self, distribution: Any, shape: Outline, points: Array, masses: Array) -> None:
+    def __init__(
+        self, distribution: Univariate, shape: Outline, points: Array, masses: Array
+    ) -> None:
         self.distribution, self.whole, self.points = distribution, shape.whole, points
         self.function = shape.function
         zero = np.zeros((len(masses), 1))

@@ -5,15 +5,12 @@ and each variate from a normal score. On that scale the density has no poles, an
 rule converges geometrically for functions that are smooth inside the simplex.
 """
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from pseudocount.distributions.abstract.discrete import MAX_TERMS
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.errors import LimitError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.quadrature import integrate
 from pseudocount.special.stirling import LOG_2PI
 
@@ -32,7 +29,7 @@ def _break(alpha: Array, i: int, z: Array) -> tuple[Array, Array]:
     return Beta(own, rest)._from_score(z), Beta(rest, own)._from_score(-z)
 
 
-def _one_break(function: Callable[[Array], Any], alpha: Array) -> Array | None:
+def _one_break(function: Function, alpha: Array) -> Array | None:
     """Adaptive quadrature, which also copes with jumps."""
 
     def integrand(z: Array) -> Array:
@@ -44,7 +41,7 @@ def _one_break(function: Callable[[Array], Any], alpha: Array) -> Array | None:
     return result.value if (result.converged & np.isfinite(result.value)).all() else None
 
 
-def _on_grid(function: Callable[[Array], Any], alpha: Array, step: float) -> Array:
+def _on_grid(function: Function, alpha: Array, step: float) -> Array:
     """The integral, the integral of the magnitude, and the part of that on the rim of the grid."""
     breaks, column = alpha.shape[-1] - 1, (-1, *[1] * (alpha.ndim - 1))
     # Each grid has its own offset, so that two cannot agree by symmetry about a jump.
@@ -73,7 +70,7 @@ def _on_grid(function: Callable[[Array], Any], alpha: Array, step: float) -> Arr
     return sums
 
 
-def _several_breaks(function: Callable[[Array], Any], alpha: Array) -> Array | None:
+def _several_breaks(function: Function, alpha: Array) -> Array | None:
     """Finer grids, until two in a row agree."""
     breaks, previous = alpha.shape[-1] - 1, np.asarray(np.nan)
     for step in _STEPS[breaks]:
@@ -91,7 +88,7 @@ def _several_breaks(function: Callable[[Array], Any], alpha: Array) -> Array | N
     return None
 
 
-def dirichlet_expectation(function: Callable[[Array], Any], alpha: Array) -> Array:
+def dirichlet_expectation(function: Function, alpha: Array) -> Array:
     """E[function(x)] for x ~ Dirichlet(alpha), to 1e-9 of E[|function(x)|].
 
     No grid sees a feature that is narrower than its step, or rarer than about 1e-15.

@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.distributions.base import Limits, Univariate
 from pseudocount.distributions.combined.mixture import StackedMixture
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.families.normal import Normal
@@ -27,7 +28,9 @@ class Shrunken(StackedMixture):
     #: Read by whatever would multiply the probabilities of two members.
     dependent = True
 
-    def _each(self, fast: Callable[[_Rows], Array], slow: Callable[[Any], Any]) -> Array:
+    def _each(
+        self, fast: Callable[[_Rows], Array], slow: Callable[[Univariate], ArrayLike]
+    ) -> Array:
         """Results on the first axis, worked out once for each distinct member."""
         count = self.log_weights.shape[-1]
         flat = self._rebuild(lambda v, event: v.reshape(-1, *event))
@@ -62,7 +65,7 @@ class Shrunken(StackedMixture):
         low, high = self._each(lambda rows: rows.hdi(mass), lambda d: d._hdi(mass))
         return low, high
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         low, high = self._hdi(mass)
         return super()._hdi_region(mass) if np.isnan(low) else [(low, high)]
 
@@ -112,13 +115,13 @@ class _Rows:
         each = special.betainc(self.a, self.b, x) if plain else self.parts._cdf(x)
         return (self.weights * each).sum(axis=-1)
 
-    def _guess(self, p: Any) -> tuple[Array, Array]:
+    def _guess(self, p: Array | float) -> tuple[Array, Array]:
         """A rough quantile, and the sd, both on the stretched scale."""
         centre = self.stretch.place(self.mean)
         width = np.minimum(self.sd / np.exp(self.stretch.log_slope(centre)), 1.0)
         return centre + width * special.ndtri(p), width
 
-    def quantile(self, p: Any) -> Array:
+    def quantile(self, p: Array | float) -> Array:
         u, width = self._guess(p)
         for _ in range(25):
             x = self.stretch.value(u)

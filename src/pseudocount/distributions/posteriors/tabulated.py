@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,9 +13,9 @@ from pseudocount.distributions.abstract.continuous import (
     TransformedNormal,
     converged_value,
 )
-from pseudocount.distributions.base import format_value
+from pseudocount.distributions.base import Limits, format_value
 from pseudocount.errors import ParameterError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.quadrature import integrate
 from pseudocount.special.stirling import LOG_2PI
 from pseudocount.special.stretch import Stretch
@@ -191,7 +190,7 @@ class Tabulated(TransformedNormal, Continuous):
     def _landmarks(self) -> Array:
         return self._stretch.value(self._some_knots(48))
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         def integrand(z: Array) -> Array:
             x = np.clip(
                 self._from_score(z), *np.nextafter([self.low, self.high], [self.high, self.low])
@@ -201,7 +200,9 @@ class Tabulated(TransformedNormal, Continuous):
         edges = self._column(np.linspace(-9, 9, 25)) + np.zeros(self.batch_shape)
         return converged_value(integrate(integrand, edges, 1e-8, open_ends=True))
 
-    def _least(self, cost: Callable[[Array], Array], low: Any, high: Any) -> Array:
+    def _least(
+        self, cost: Callable[[Array], Array], low: Array | float, high: Array | float
+    ) -> Array:
         """Where a cost is least, by finer and finer grids."""
         steps = self._column(np.linspace(0, 1, 33))
         for _ in range(5):
@@ -241,10 +242,8 @@ class Tabulated(TransformedNormal, Continuous):
 
     def _hdi(self, mass: float) -> tuple[Array, Array]:
         def limits(logit: Array) -> tuple[Array, Array]:
-            return tuple(
-                f((1 - mass) * special.expit(v))
-                for f, v in ((self._ppf, logit), (self._isf, -logit))
-            )  # type: ignore[return-value]
+            below, above = (1 - mass) * special.expit(logit), (1 - mass) * special.expit(-logit)
+            return self._ppf(below), self._isf(above)
 
         def width(logit: Array) -> Array:
             low, high = limits(logit)
@@ -263,9 +262,10 @@ class Tabulated(TransformedNormal, Continuous):
         edges = np.where(np.isinf(edges), edges[::-1], edges)
         inside, slack = (x >= low) & (x <= high), 8 * self.noise
         pieces = np.where(inside, heights < edges.min(0) - slack, heights > edges.max(0) + slack)
-        return tuple(np.where(pieces.any(axis=0), np.nan, v) for v in (low, high))  # type: ignore[return-value]
+        split = pieces.any(axis=0)
+        return np.where(split, np.nan, low), np.where(split, np.nan, high)
 
-    def _hdi_region(self, mass: float) -> list[tuple[Any, Any]]:
+    def _hdi_region(self, mass: float) -> list[Limits]:
         low, high = self._hdi(mass)
         if not np.isnan(low):
             return [(low, high)]

@@ -1,14 +1,14 @@
 """A distribution over shares that was found numerically."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 
 from pseudocount.distributions.abstract.vector import Vector
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.errors import UndefinedError
-from pseudocount.special.logs import Array
+from pseudocount.special.logs import Array, Function
 from pseudocount.special.weighted import draw_positions, weighted_sum
 
 
@@ -56,7 +56,7 @@ class TabulatedShares(Vector):
         members = np.indices(self.batch_shape, sparse=True)
         return self.points[(*members, draw_positions(rng, self.log_weights, shape))]
 
-    def _expect(self, function: Callable[[Any], Any]) -> Array:
+    def _expect(self, function: Function) -> Array:
         x = np.moveaxis(self.points, -2, 0)
         values = self._per_vector(np.asarray(function(x), dtype=float), x)
         return weighted_sum(np.moveaxis(self.log_weights, -1, 0), values, axis=0)
