@@ -7,7 +7,6 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from pseudocount.errors import LimitError
 from pseudocount.special.beta import (
-    beta_cdf,
     beta_isf,
     beta_level_set,
     beta_logcdf,
@@ -15,8 +14,16 @@ from pseudocount.special.beta import (
     beta_logpdf,
     beta_logsf,
     beta_ppf,
-    beta_sf,
 )
+
+
+def beta_cdf(*arguments, **keywords):
+    return np.asarray(np.exp(beta_logcdf(*arguments, **keywords)))
+
+
+def beta_sf(*arguments, **keywords):
+    return np.asarray(np.exp(beta_logsf(*arguments, **keywords)))
+
 
 INF, NAN = np.inf, np.nan
 FUNCTIONS = [beta_logpdf, beta_cdf, beta_sf, beta_logcdf, beta_logsf, beta_ppf, beta_isf]

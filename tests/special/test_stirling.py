@@ -46,16 +46,6 @@ def test_exact_product():
         assert Fraction(rounded) + Fraction(error) == Fraction(x) * Fraction(y)
 
 
-def test_log_beta():
-    pairs = list(product(SIZES, SIZES))
-    exact = [float(mp.loggamma(a) - rising(b, a)) for a, b in pairs]
-    assert_allclose(stirling.log_beta(*np.transpose(pairs)), exact, rtol=1e-13, atol=1e-14)
-
-
-def test_log_beta_of_unequal_arguments():
-    assert_allclose(stirling.log_beta(1000, 920_000_000), -14734.6643477327648776, rtol=1e-14)
-
-
 def test_log_rising():
     pairs = [*product(SIZES, [0, *SIZES]), (1e15, 20 - 1e15), (1e9, 15 - 1e9), (1e9, -3), (20, -19)]
     exact = [float(rising(a, k)) for a, k in pairs]

@@ -56,20 +56,6 @@ def beta_logsf(
     return _log_tails(x, a, b, complement)[1]
 
 
-def beta_cdf(
-    x: ArrayLike, a: ArrayLike, b: ArrayLike, *, complement: ArrayLike | None = None
-) -> Array:
-    """P(X <= x), the regularised incomplete beta function."""
-    return np.asarray(np.exp(beta_logcdf(x, a, b, complement=complement)))
-
-
-def beta_sf(
-    x: ArrayLike, a: ArrayLike, b: ArrayLike, *, complement: ArrayLike | None = None
-) -> Array:
-    """P(X > x)."""
-    return np.asarray(np.exp(beta_logsf(x, a, b, complement=complement)))
-
-
 def beta_ppf(p: ArrayLike, a: ArrayLike, b: ArrayLike) -> Array:
     """The x with P(X <= x) = p. Its complement to full precision is `beta_isf(p, b, a)`."""
     return _from_logit(beta_logit_ppf(p, a, b))

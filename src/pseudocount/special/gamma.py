@@ -44,21 +44,6 @@ def gamma_cdf(x: ArrayLike, a: ArrayLike) -> Array:
     return np.asarray(np.exp(gamma_logcdf(x, a)))
 
 
-def gamma_sf(x: ArrayLike, a: ArrayLike) -> Array:
-    """P(X > x)."""
-    return np.asarray(np.exp(gamma_logsf(x, a)))
-
-
-def gamma_ppf(p: ArrayLike, a: ArrayLike) -> Array:
-    """The x with P(X <= x) = p."""
-    return gamma_quantile(p, a, upper=False)[0]
-
-
-def gamma_isf(p: ArrayLike, a: ArrayLike) -> Array:
-    """The x with P(X > x) = p."""
-    return gamma_quantile(p, a, upper=True)[0]
-
-
 def _first_guess(p: Array, a: Array, upper: Array) -> Array:
     """Wilson and Hilferty's cube at large shapes, and SciPy's quantile at the others."""
     z = np.where(upper, -1, 1) * special.ndtri(p)

@@ -56,13 +56,6 @@ def exact_product(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
 
 
-def log_beta(a: ArrayLike, b: ArrayLike) -> Array:
-    """log B(a, b) for a, b > 0."""
-    a, b = floats(a, b)
-    small, large = np.minimum(a, b), np.maximum(a, b)
-    return special.gammaln(small) - log_rising(large, small)
-
-
 def log_rising(a: ArrayLike, k: ArrayLike) -> Array:
     """log Gamma(a + k) - log Gamma(a), for a > 0 and a + k > 0."""
     a, k = floats(a, k)
