@@ -1,4 +1,8 @@
-"""Probability distributions, one to a file."""
+"""Probability distributions, one to a file.
+
+The comment on a tuning constant says what it is for. Unless it also derives the value, no reason
+for that exact value is on record.
+"""
 
 from pseudocount.distributions.base import Distribution as Distribution
 from pseudocount.distributions.combined.mixture import Mixture as Mixture

@@ -15,7 +15,9 @@ from pseudocount.special.beta_kernel import log_peak
 from pseudocount.special.beta_tails import at_logit
 from pseudocount.special.logs import Array, log1mexp
 
-_BLOCK = 16384
+_BLOCK = 16384  # roots that are sought together
+_NEWTON_STEPS = 40  # after these, only bisection is used
+_MAX_STEPS = 300  # of both kinds together
 
 
 def logit_quantile(p: Array, a: Array, b: Array) -> Array:
@@ -102,7 +104,7 @@ def _solve(
     for first in range(0, start.size, _BLOCK):
         rows = np.arange(first, min(first + _BLOCK, start.size))
         t, left, right, *given = (v[rows] for v in (start, low, high, *rest))
-        for count in range(300):
+        for count in range(_MAX_STEPS):
             miss, step, done = advance(t, *given)
             left, right = np.where(miss < 0, t, left), np.where(miss > 0, t, right)
             new = t + step
@@ -112,7 +114,7 @@ def _solve(
             if done.all():
                 break
             # Rounding in the function can keep the steps from shrinking; bisection always ends.
-            t = np.where(inside & (count < 40), new, (left + right) / 2)
+            t = np.where(inside & (count < _NEWTON_STEPS), new, (left + right) / 2)
             if done.any():
                 rows, t, left, right, *given = (v[~done] for v in (rows, t, left, right, *given))
         else:

@@ -14,10 +14,10 @@ from pseudocount.errors import LimitError
 from pseudocount.special.beta_kernel import excess, log_drop, log_peak
 from pseudocount.special.logs import Array, log1mexp
 
-_SCIPY_TOTAL = 3e4
-_SCIPY_LOG_TAIL = -200.0
-_BELL_SHAPE = 30.0
-_BLOCK = 2048
+_SCIPY_TOTAL = 3e4  # the largest a + b that is left to SciPy
+_SCIPY_LOG_TAIL = -200.0  # the least log tail that is taken from SciPy
+_BELL_SHAPE = 30.0  # with both shapes this large, quadrature replaces the continued fraction
+_BLOCK = 2048  # integrals that are held in memory at once
 # Nearer than this to 0 or 1, SciPy's products underflow, and the outer tail is a pure power.
 _LAST_LOGIT = 400.0
 _LAST_POINT = np.exp(-_LAST_LOGIT)

@@ -10,15 +10,21 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.special.logs import Array, floats
-from pseudocount.special.stirling import LOG_2PI, deviance, exact_product, stirling_error
+from pseudocount.special.stirling import (
+    LOG_2PI,
+    SERIES_FROM,
+    deviance,
+    exact_product,
+    stirling_error,
+)
 
 
 def _remainder(x: Array) -> Array:
     """log x! - (x log x - x), for x >= 0."""
     x = np.asarray(x)
-    large = np.maximum(x, 15.0)
+    large = np.maximum(x, SERIES_FROM)
     remainder = np.asarray(stirling_error(large) + (np.log(large) + LOG_2PI) / 2)
-    small = x < 15
+    small = x < SERIES_FROM
     s = x[small]
     remainder[small] = special.gammaln(s + 1) - special.xlogy(s, s) + s
     return remainder

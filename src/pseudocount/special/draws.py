@@ -6,7 +6,7 @@ from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array, floats, log_normalise
 from pseudocount.special.search import LARGEST_WHOLE
 
-_LARGE = 1e10
+_LARGE = 1e10  # the largest count or rate that is left to NumPy's samplers
 
 
 def draw_poisson(rng: np.random.Generator, rate: Array) -> Array:

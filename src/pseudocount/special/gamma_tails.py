@@ -24,6 +24,8 @@ _C0 = (
 )
 _C1 = (-1 / 540, -1 / 288, 1 / 378, -77 / 77760, 1 / 4860, -1 / 2488320, -2743 / 151559100)
 _C2 = (25 / 6048, -139 / 51840, 1 / 1296, 1 / 497664)
+_TEMME_RANGE = 0.3  # how far from the shape, as a share of it, x may be for Temme's expansion
+_SCIPY_LOG_TAIL = -600  # the least log tail that is taken from SciPy, which underflows near -708
 
 
 def log_factorial(a: Array) -> Array:
@@ -85,9 +87,9 @@ def log_tail(x: Array, log_x: Array, a: Array, upper: Array | bool) -> Array:
     for side, function in ((above, special.gammaincc), (~above, special.gammainc)):
         rows = np.flatnonzero(side & ~large & ~tiny)
         result[rows] = np.log(function(a[rows], x[rows]))
-    if (near := large & (np.abs(x - a) < 0.3 * a)).any():
+    if (near := large & (np.abs(x - a) < _TEMME_RANGE * a)).any():
         result[near] = _temme(x[near], a[near])
-    if (far := (result < -600) & ~near & ~tiny & np.isfinite(x)).any():
+    if (far := (result < _SCIPY_LOG_TAIL) & ~near & ~tiny & np.isfinite(x)).any():
         for side, ratio in ((far & above & (x > 5), _far_upper), (far & ~above, _far_lower)):
             at, s = x[side], a[side]
             result[side] = log_kernel(at, log_x[side], s) + np.log(ratio(at, s))

@@ -10,6 +10,11 @@ Array: TypeAlias = NDArray[Any]
 #: A function that is applied to many values at once.
 Function: TypeAlias = Callable[[Array], Array]
 
+#: Above this log probability, the digits are in the complement.
+NEARLY_CERTAIN = -1e-3
+#: The same threshold for the tails of compound and truncated densities.
+LIKELY_TAIL = -0.05
+
 
 def floats(*values: ArrayLike) -> tuple[Array, ...]:
     """The values as float arrays of one shape. Products of whole counts would overflow."""

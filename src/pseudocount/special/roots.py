@@ -12,7 +12,8 @@ from pseudocount.special.logs import Array
 Functions: TypeAlias = Callable[[Array, Array], Array]
 
 _HUGE = np.finfo(float).max
-_RTOL = 2e-16
+_RTOL = 2e-16  # the least relative step, about one rounding
+_OVERSHOOTS = 1.25, 3, 10, 100, 1e4  # multiples of the Newton step, to get past the root
 
 
 class Bracket(NamedTuple):
@@ -44,7 +45,7 @@ def close_in(
     low, high, f_low, f_high = bracket
     rows, x = np.arange(len(low)), start
     with np.errstate(all="ignore"):
-        for stretch in (1.25, 3, 10, 100, 1e4):
+        for stretch in _OVERSHOOTS:
             x = np.round(x) if whole else x
             inside = (x > low[rows]) & (x < high[rows])
             rows, x = rows[inside], x[inside]

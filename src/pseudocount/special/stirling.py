@@ -12,17 +12,19 @@ from scipy import special
 from pseudocount.special.logs import Array, floats
 
 LOG_2PI = float(np.log(2 * np.pi))
+_SPLITTER = 134217729.0  # 2^27 + 1, which splits a float into two halves of 26 bits
+SERIES_FROM = 15.0  # from here on, five terms of Stirling's series are within 3e-16
 
 
 def stirling_error(x: ArrayLike) -> Array:
     """log Gamma(x) - ((x - 1/2) log x - x + log(2 pi) / 2), for x > 0."""
     x = np.asarray(x, dtype=float)
-    inverse = 1 / np.maximum(x, 15.0)
+    inverse = 1 / np.maximum(x, SERIES_FROM)
     r = inverse * inverse
     error = np.asarray(
         inverse * (1 / 12 - r * (1 / 360 - r * (1 / 1260 - r * (1 / 1680 - r / 1188))))
     )
-    small = x < 15
+    small = x < SERIES_FROM
     if small.any():
         s = x[small]
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -50,7 +52,7 @@ def deviance(x: ArrayLike, mean: ArrayLike, excess: ArrayLike | None = None) -> 
 def exact_product(a: ArrayLike, b: ArrayLike) -> tuple[Array, Array]:
     """a * b as its rounded value and the rounding error (Dekker's splitting)."""
     a, b = floats(a, b)
-    a_high, b_high = (134217729.0 * v - (134217729.0 * v - v) for v in (a, b))
+    a_high, b_high = (_SPLITTER * v - (_SPLITTER * v - v) for v in (a, b))
     a_low, b_low = a - a_high, b - b_high
     product = a * b
     return product, a_high * b_high - product + a_high * b_low + a_low * b_high + a_low * b_low
@@ -65,7 +67,7 @@ def log_rising(a: ArrayLike, k: ArrayLike) -> Array:
         leading = (a - 0.5) * growth + k * (np.log(a + k) - 1)
         stable = leading + stirling_error(a + k) - stirling_error(a)
         return np.where(
-            np.minimum(a, a + k) < 15, special.gammaln(a + k) - special.gammaln(a), stable
+            np.minimum(a, a + k) < SERIES_FROM, special.gammaln(a + k) - special.gammaln(a), stable
         )
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from pseudocount.special.logs import Array, log_sum_exp
 
 _ORDER = 12
-_BLOCK = 256
+_BLOCK = 256  # sums that are held in memory at once
 
 
 def ragged_range(counts: Array) -> tuple[Array, Array]:

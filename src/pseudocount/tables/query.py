@@ -14,7 +14,7 @@ from typing import Any
 
 import narwhals as nw
 import polars as pl
-from narwhals.typing import Frame, FrameT
+from narwhals.typing import Frame, IntoLazyFrameT
 
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.progress import tracked
@@ -234,13 +234,14 @@ class Query:
                 yield batch.place(row["row"]) if "row" in row else self.source.name, row
 
 
-def _with_field(frame: FrameT, field: Field, cells: Cells) -> FrameT:
+def _with_field(
+    frame: nw.LazyFrame[IntoLazyFrameT], field: Field, cells: Cells
+) -> nw.LazyFrame[IntoLazyFrameT]:
     states = [(ABSENT, cells.missing())]
     if not field.is_numeric:
         frame = frame.with_columns(cells.label().alias(field.value))
         return frame if cells.is_text else frame.with_columns(first_true(states).alias(field.state))
-    valid = nw.col("valid")
-    value = nw.col(field.value)
+    valid, value = nw.col("valid"), nw.col(field.value)
     frame = frame.with_columns(valid=cells.is_number())
     frame = frame.with_columns(cells.number(valid).alias(field.value))
     states += [(NOT_NUMBER, ~valid), *faults(field.column.kind, value).items()]

@@ -64,8 +64,8 @@ class Continuous(Univariate):
             change = values(np.where(lumped, inside, middle)) - values(
                 np.where(lumped, further, middle)
             )
-            doubt = np.sum(mass * np.abs(change), axis=0, where=lumped & np.isfinite(change))
-            if (doubt > 1e-11 * np.maximum(np.abs(value), rough_size(at_score, batch))).any():
+            error_bound = np.sum(mass * np.abs(change), axis=0, where=lumped & np.isfinite(change))
+            if (error_bound > 1e-11 * np.maximum(np.abs(value), rough_size(at_score, batch))).any():
                 raise LimitError(
                     f"the expectation under {self} depends on values too near the ends of the "
                     "support for floating point"

@@ -36,7 +36,7 @@ class Discrete(Univariate):
     of 1e-300, and refuses more than `MAX_TERMS` terms.
 
     A subclass gives `_log_mass` and `_log_tail_inside`, which see only whole numbers in the
-    support, and `_turn`.
+    support, and `_turning_point`.
     """
 
     def _log_mass(self, k: Array) -> Array:
@@ -46,12 +46,12 @@ class Discrete(Univariate):
         """log P(X > k) or log P(X <= k), for a flat array of k below the top of the support."""
         raise NotImplementedError
 
-    def _turn(self) -> Array:
+    def _turning_point(self) -> Array:
         """The t such that P(k) > P(k - 1) for k < t, and P(k) < P(k - 1) for k > t."""
         raise NotImplementedError
 
-    def _hollow(self) -> Array:
-        """Where the probabilities fall and then rise, so that `_turn` is the lowest point."""
+    def _u_shaped(self) -> Array:
+        """Where the probabilities fall and then rise, so that `_turning_point` is the lowest."""
         return np.asarray(False)
 
     def _rows(self, rows: Array) -> Self:
@@ -105,26 +105,26 @@ class Discrete(Univariate):
         return least_whole(reached, *self._support(), guess)
 
     def _mode(self) -> Array:
-        low, high, turn = floats(*self._support(), self._turn())
+        low, high, turn = floats(*self._support(), self._turning_point())
         whole = np.round(turn)
         tied = (np.abs(turn - whole) <= np.minimum(1e-15 * turn, 1e-9)) & (whole > low)
         return np.where(tied & (whole <= high), np.nan, np.clip(np.floor(turn), low, high))
 
     def _run_start(self, width: Array) -> Array:
-        """Where the most probable run of a width starts; if hollow, the least probable."""
+        """Where the most probable run of a width starts; if U-shaped, the least probable."""
         low, high = self._support()
-        turn = np.clip(np.floor(self._turn()), low, high)
+        turn = np.clip(np.floor(self._turning_point()), low, high)
         first, last = np.maximum(low, turn - width + 1), np.minimum(turn, high - width + 1)
 
         def settled(k: Array, rows: Array) -> Array:
             part = self._rows(rows)
             gain = part._log_mass(k + width[rows]) - part._log_mass(k)
-            return np.where(part._hollow(), -gain, gain) <= TIE
+            return np.where(part._u_shaped(), -gain, gain) <= TIE
 
         return least_whole(settled, np.minimum(first, last), last, turn - (width - 1) / 2)
 
     def _run(self, mass: float) -> tuple[Array, Array]:
-        """The ends of the run that the region consists of; if hollow, the run that it omits."""
+        """The ends of the run that the region consists of; if U-shaped, the run that it omits."""
         flat = self._flat(self.batch_shape)
         low, high = flat._support()
 
@@ -133,11 +133,11 @@ class Discrete(Univariate):
             start = part._run_start(width)
             outside = part._cdf(start - 1) + part._sf(start + width - 1)
             return np.where(
-                part._hollow(), outside < mass * (1 - TIE), outside <= (1 - mass) * (1 + TIE)
+                part._u_shaped(), outside < mass * (1 - TIE), outside <= (1 - mass) * (1 + TIE)
             )
 
         guess = np.atleast_1d(-2 * special.ndtri((1 - mass) / 2) * np.sqrt(flat._var()))
-        width = least_whole(wide_enough, 1, np.subtract(high, low) + 1, guess) - flat._hollow()
+        width = least_whole(wide_enough, 1, np.subtract(high, low) + 1, guess) - flat._u_shaped()
         start = flat._run_start(width)
         return start.reshape(self.batch_shape), (start + width - 1).reshape(self.batch_shape)
 
@@ -149,7 +149,7 @@ class Discrete(Univariate):
             np.where(omits & (start == low), end + 1, low),
             np.where(omits & (end == high), start - 1, high),
         )
-        first, last = np.where(self._hollow(), np.where(pieces, np.nan, kept), (start, end))
+        first, last = np.where(self._u_shaped(), np.where(pieces, np.nan, kept), (start, end))
         return first, last
 
     def _hdi_region(self, mass: float) -> list[Limits]:

@@ -1,8 +1,10 @@
 """The base of symmetric, single-peaked distributions with a location and a scale."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.continuous import Continuous
+from pseudocount.distributions.base import checked
 from pseudocount.special.logs import Array
 
 
@@ -17,6 +19,9 @@ class LocationScale(Continuous):
     _one_peak = True
     loc: Array
     scale: Array
+
+    def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
+        self._store(loc=checked("loc", loc, "real"), scale=checked("scale", scale, "positive"))
 
     def _standard_logsf(self, z: Array) -> Array:
         raise NotImplementedError

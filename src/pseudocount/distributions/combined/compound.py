@@ -13,11 +13,13 @@ from pseudocount.distributions.numerics.averages import Averages
 from pseudocount.distributions.numerics.probe import flattened, kind_of, landmarks
 from pseudocount.distributions.numerics.quantiles import member_numbers
 from pseudocount.errors import ParameterError, PseudocountError
-from pseudocount.special.logs import Array, Function, floats, log1mexp
+from pseudocount.special.logs import LIKELY_TAIL, NEARLY_CERTAIN, Array, Function, floats, log1mexp
 
 _ROWS = 256  # integrals that share their rounds of refinement
+#: Stand-ins for an infinite x, tried in turn until the conditional accepts one.
 _REACHES = 1e150, 1e15, 1e12, 1e9, 1e6, 1e3, 1.0, 1e-3
-_SCORES = np.array([-4, -2, -1, 0, 1, 2, 4.0])
+_SCORES = np.array([-4, -2, -1, 0, 1, 2, 4.0])  # normal scores of the x that give landmarks
+_LINEAR_GROWTH = 1.9  # a moment that grows this much when x doubles is taken to grow as x does
 
 
 class Compound(Numeric):
@@ -35,7 +37,7 @@ class Compound(Numeric):
 
     _argument_names = "mixing", "conditional", "arguments"
     _nested = ("mixing",)
-    _cost = 64
+    _cost = 64  # a rough count of the evaluations in one integral
     mixing: Univariate
     conditional: Callable[..., Univariate]
     _form: Kind
@@ -128,7 +130,7 @@ class Compound(Numeric):
         result = np.where(np.isnan(x), np.nan, -np.inf)
         possible = np.asarray((x >= low) & (x <= high) & np.isfinite(x))
         result[possible] = self._log_average("_logpdf", x, possible)
-        if self._form.atoms and (certain := np.asarray(result > -1e-3)).any():
+        if self._form.atoms and (certain := np.asarray(result > NEARLY_CERTAIN)).any():
             below = self._log_average("_logcdf", np.nextafter(x, -np.inf), certain)
             result[certain] = log1mexp(np.logaddexp(below, self._log_average("_logsf", x, certain)))
         return result
@@ -143,7 +145,7 @@ class Compound(Numeric):
         inside = np.asarray((x >= low) & (x < high) & np.isfinite(x))
         result[inside] = self._log_average(names[0], x, inside)
         # The log of a tail near 1 has its digits in the other tail.
-        likely = np.asarray(inside & (result > -0.05))
+        likely = np.asarray(inside & (result > LIKELY_TAIL))
         result[likely] = log1mexp(self._log_average(names[1], x, likely))
         return result
 
@@ -161,7 +163,7 @@ class Compound(Numeric):
             size(self._given(x)) for x in (ends, ends / np.where(np.abs(ends) == self._reach, 2, 1))
         )
         own = self.mixing._mean() if order == 1 else self.mixing._var()
-        return np.broadcast_to(~np.isfinite(own) & (far > 1.9 * near), self.batch_shape)
+        return np.broadcast_to(~np.isfinite(own) & (far > _LINEAR_GROWTH * near), self.batch_shape)
 
     def _mean(self) -> Array:
         def method(part: Compound, averages: Averages, _: Array) -> Array:

@@ -25,12 +25,14 @@ from pseudocount.special.logs import Array
 #: The most whole numbers times arms that are summed over.
 MAX_TERMS = 2e7
 
-_AT_ONCE = 200_000
-_MAX_HALVINGS = 70
+_BLOCK = 200_000  # evaluations that are held in memory at once
+_MAX_HALVINGS = 70  # rounds of refinement
 _MAX_NEW_PANELS = 1500  # for each problem
 _MAX_ROUGH = 2_000_000  # further panels times arms, for densities in pieces
-_NEGLIGIBLE = np.array(1e-300)
-_MANY = 50
+_NEGLIGIBLE = np.array(1e-300)  # a tail that is left out, near the least normal float
+_MANY_ARMS = 50  # past this many, cuts where no arm can win are dropped
+_FEW_ARMS = 4  # past this many, like arms share their cuts
+_ACCURACY = 1e-9  # how far from 1 the probabilities of being best may sum
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Contest:
 
     def _parts(self, count: int, points: int) -> Iterator[slice]:
         cost = sum(b.batch_shape[1] * b._cost for b in self.blocks)
-        step = max(1, _AT_ONCE // (cost * points))
+        step = max(1, _BLOCK // (cost * points))
         return (slice(i, i + step) for i in range(0, count, step))
 
     def _logs(self, problem: Array, point: tuple[Array, ...], density: bool) -> tuple[Array, ...]:
@@ -63,7 +65,7 @@ class Contest:
         low, high, height = self.each(lambda b: log_values(b, x, gap, depth, density), problem)
         return (low, high, height) if self.highest else (high, low, height)
 
-    def _rivals(self, logs: Array) -> Array:
+    def _sum_over_others(self, logs: Array) -> Array:
         """For each arm, the sum over the others. Taking its own from the total would cancel."""
         logs = np.maximum(logs, -1e200)
         total, result = logs * self.copies, logs * (self.copies - 1)
@@ -73,6 +75,7 @@ class Contest:
 
     def _atoms(self) -> tuple[Array, Array]:
         """Each value that can have mass, and its problem."""
+        # Each pair is kept as problem + 1j value, which sorts by problem and then by value.
         found = [np.empty(0, dtype=complex)]
         for block in self.blocks:
             kind = kind_of(block)
@@ -101,7 +104,7 @@ class Contest:
             at, x = problem[part], values[part, None]
             mass = self.each(lambda b, x=x: _log_mass(b, x), at)
             worse = self.each(lambda b, x=x: log_below(b, x) if self.highest else b._logsf(x), at)
-            rivals = self._rivals(np.logaddexp(worse, np.log(u)[:, None, None] + mass))
+            rivals = self._sum_over_others(np.logaddexp(worse, np.log(u)[:, None, None] + mass))
             np.add.at(wins, at, np.tensordot(weights, np.exp(mass + rivals), 1))
         return wins
 
@@ -110,12 +113,13 @@ class Contest:
         cuts = np.full((1, self._problems, arms), np.nan)
         start = 0
         for block in self.blocks:
-            found = line.marks(block, arms > 4)
+            found = line.marks(block, arms > _FEW_ARMS)
             cuts = np.pad(cuts, ((0, max(0, len(found) - len(cuts))), (0, 0), (0, 0)), "edge")
             cuts[: len(found), :, start : start + found.shape[2]] = found
             start += found.shape[2]
-        if arms > _MANY:
-            # What some arm is sure to beat matters only to the losses that are wanted.
+        if arms > _MANY_ARMS:
+            # No arm can win at a value that another is sure to beat, so cuts there are dropped,
+            # except for the arms whose expected loss is wanted.
             sign, name = (1, "_ppf") if self.highest else (-1, "_isf")
             sure = (sign * self.each(lambda b: getattr(b, name)(_NEGLIGIBLE))).max(axis=1)[:, None]
             beaten = sign * cuts < sure
@@ -129,7 +133,7 @@ class Contest:
         cuts = np.concatenate([cuts.transpose(0, 2, 1).reshape(-1, self._problems), points])
         return line.first_panels(cuts, low.min(axis=1), high.max(axis=1))
 
-    def _that_matter(self, panels: Panels, losers: Array) -> Panels:
+    def _without_negligible(self, panels: Panels, losers: Array) -> Panels:
         """Leave out the panels whose share of every result is provably under 1e-12."""
         least = np.zeros((self._problems, len(self.copies) + len(losers)))
         most = np.empty((len(panels.low), least.shape[1]), dtype=np.float32)
@@ -138,7 +142,7 @@ class Contest:
             some = panels.take(part)
             point, width = some.ends()
             worse, better, _ = self._logs(some.problem, point, False)
-            rivals = self._rivals(worse)
+            rivals = self._sum_over_others(worse)
             room = np.log(-np.expm1(rivals[..., losers]) * width[:, None])
             under = [(better + rivals).max(axis=0), worse[first][:, losers] + room[last]]
             over = [
@@ -155,44 +159,44 @@ class Contest:
         result = np.empty((2, len(panels.low), len(self.copies) + len(losers)))
         for part in self._parts(len(panels.low), line.NODES):
             some = panels.take(part)
-            point, log_dx, slip = some.nodes()
+            point, log_dx, node_error = some.nodes()
             worse, _, height = self._logs(some.problem, point, True)
-            rivals = self._rivals(worse)
+            rivals = self._sum_over_others(worse)
             wins = np.exp(height + rivals + log_dx[..., None])
             losses = np.exp(worse[..., losers] + (log_dx - point[2])[..., None])
             y = np.concatenate([wins, losses * -np.expm1(rivals[..., losers])], axis=-1)
-            result[:, part] = line.summed(y, slip)
-        # What is still there at the end of the floats goes on beyond them.
+            result[:, part] = line.summed(y, node_error)
+        # Mass in an outermost panel implies more past the range of floats, so it counts as error.
         outer = np.maximum(-panels.low, panels.high) >= line.FAR
         result[1, outer] += 1e3 * np.abs(result[0, outer])
         return result
 
-    def _joints(self) -> Array:
+    def _breakpoints(self) -> Array:
         """The places where a density may jump or bend, as `Panels.halves` takes them."""
         found = [np.empty(0, dtype=complex)]
         for block in self.blocks:
             if isinstance(block, Numeric) and kind_of(block).density:
                 found.append((np.arange(self._problems)[:, None] + 1j * landmarks(block)).ravel())
-        joints = np.concatenate(found)
-        return np.unique(joints[np.isfinite(joints)])
+        breakpoints = np.concatenate(found)
+        return np.unique(breakpoints[np.isfinite(breakpoints)])
 
     def _refined(self, panels: Panels, losers: Array, known: Array) -> Array:
         found = self._integrals(panels, losers)
-        joints, arms = self._joints(), len(self.copies)
+        breakpoints, arms = self._breakpoints(), len(self.copies)
         # A jump that no landmark shows takes some thirty halvings.
-        rough = min(40 * len(joints) + 400 * arms * bool(joints.size), _MAX_ROUGH // arms)
+        rough = min(40 * len(breakpoints) + 400 * arms * bool(breakpoints.size), _MAX_ROUGH // arms)
         limit = len(panels.low) + _MAX_NEW_PANELS * self._problems + rough
         for _ in range(_MAX_HALVINGS):
             value, error = (self._by_problem(panels.problem, v) for v in found)
             value += known
             allowed = np.minimum(1e-8 * value, np.maximum(1e-10, 1e-12 * value)) + 1e-295
             count = np.bincount(panels.problem, minlength=self._problems)[:, None]
-            bar = np.where(error > allowed, allowed / count, np.inf)
-            bad = (found[1] > bar[panels.problem]).any(axis=1)
+            panel_tolerance = np.where(error > allowed, allowed / count, np.inf)
+            bad = (found[1] > panel_tolerance[panels.problem]).any(axis=1)
             bad &= panels.high - panels.low > 8 * np.spacing(np.abs(panels.high))
             if not bad.any() or len(bad) > limit:
                 break
-            halves = panels.take(bad).halves(joints)
+            halves = panels.take(bad).halves(breakpoints)
             panels = panels.take(~bad).join(halves)
             found = np.concatenate([found[:, ~bad], self._integrals(halves, losers)], axis=1)
         return np.where(error <= 5 * allowed, value, np.nan)
@@ -211,10 +215,10 @@ class Contest:
         own = shared if share_ties else self._wins_on_atoms(*atoms, share=False)
         result = np.hstack([own, np.zeros((self._problems, len(losers)))])
         if len(losers) or any(kind_of(b).density for b in self.blocks):
-            panels = self._that_matter(self._first_panels(atoms, losers), losers)
+            panels = self._without_negligible(self._first_panels(atoms, losers), losers)
             result = self._refined(line.spread_depths(panels), losers, result)
         total = (result[:, :arms] + (shared - own)) @ self.copies
-        if not (np.isfinite(result).all() and (np.abs(total - 1) < 1e-9).all()):
+        if not (np.isfinite(result).all() and (np.abs(total - 1) < _ACCURACY).all()):
             raise LimitError(
                 "the comparison cannot be had to 1e-9: a distribution is too narrow, too steep at "
                 "an end or too heavy in the tail for floating point; centre or rescale the data"

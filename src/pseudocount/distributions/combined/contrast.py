@@ -9,11 +9,12 @@ from scipy import special
 
 from pseudocount.distributions.abstract.numeric import Numeric
 from pseudocount.distributions.base import Distribution, Univariate
-from pseudocount.distributions.combined.convolution import CDF, DENSITY, SF, Link, log_convolution
+from pseudocount.distributions.combined.convolution import Link, log_convolution
 from pseudocount.distributions.combined.mixture import Mixture
 from pseudocount.distributions.combined.truncated import Truncated
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.families.gamma import Gamma
+from pseudocount.distributions.numerics.ends import CDF, DENSITY, SF
 from pseudocount.distributions.numerics.probe import (
     distinct,
     flattened,
@@ -24,8 +25,10 @@ from pseudocount.distributions.numerics.probe import (
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 from pseudocount.special.logs import Array, Function
 
-_SCORES = np.array([-7, -3.5, -1.5, 0, 1.5, 3.5, 7])
-_AT_ONCE = 256
+_SCORES = np.array([-7, -3.5, -1.5, 0, 1.5, 3.5, 7])  # normal scores of each side's quantiles
+_BLOCK = 256  # integrals that are refined together
+_RIPPLE = 1e-9  # a dip in the log density that is smaller than this is rounding
+_FAR_BELOW_PEAK = 20  # so is any dip this far below the highest log density
 
 
 def over_numbers(belief: Distribution) -> Univariate:
@@ -63,9 +66,9 @@ class Contrast(Numeric):
     _argument_names = "first", "second"
     _nested = "first", "second"
     _is_ratio: ClassVar[bool]
-    _event_ndim = {"_marks": 2}
-    _cost = 200
-    _marks: Array
+    _event_ndim = {"_side_quantiles": 2}
+    _cost = 200  # a rough count of the evaluations in one integral
+    _side_quantiles: Array
     first: Univariate
     second: Univariate
 
@@ -83,7 +86,7 @@ class Contrast(Numeric):
                 np.broadcast_to(_quantiles(d), (*shape, len(_SCORES))) for d in (first, second)
             ]
         vars(self).update(first=first.broadcast_to(shape), second=second.broadcast_to(shape))
-        self._store(_marks=np.stack(marks, axis=-2))
+        self._store(_side_quantiles=np.stack(marks, axis=-2))
 
     def _combine(self, a: Array, b: Array) -> Array:
         return a / b if self._is_ratio else a - b
@@ -95,11 +98,11 @@ class Contrast(Numeric):
         certain = (x >= high, x <= low, False)[what]
         result = np.where(np.isnan(x), np.nan, np.where(certain, 0.0, -np.inf))
         inside = np.flatnonzero((x > low) & (x < high))
-        for start in range(0, inside.size, _AT_ONCE):
-            rows = inside[start : start + _AT_ONCE]
+        for start in range(0, inside.size, _BLOCK):
+            rows = inside[start : start + _BLOCK]
             part, z = flattened(whole, rows), x[rows]
             link = Link(0 * z, z) if self._is_ratio else Link(z, np.ones(len(z)))
-            marks = part._marks[:, 0].T, part._marks[:, 1].T
+            marks = part._side_quantiles[:, 0].T, part._side_quantiles[:, 1].T
             result[rows] = log_convolution(
                 part.first, part.second, link, marks, what, self._is_ratio
             )
@@ -111,22 +114,24 @@ class Contrast(Numeric):
     def _logpdf(self, x: Array) -> Array:
         # At an end of the support the path has no length, and the density is its limit.
         low, high = self._support()
-        spread = np.ptp(self._typical()[2:-2], axis=0)
+        spread = np.ptp(self._paired_quantiles()[2:-2], axis=0)
         x = np.where(x == low, x + 1e-13 * spread, np.where(x == high, x - 1e-13 * spread, x))
         return self._log(x, DENSITY)
 
-    def _typical(self) -> Array:
-        a, b = (np.moveaxis(self._marks[..., i, :], -1, 0) for i in (0, 1))
+    def _paired_quantiles(self) -> Array:
+        a, b = (np.moveaxis(self._side_quantiles[..., i, :], -1, 0) for i in (0, 1))
         return self._combine(a, b[::-1])
 
     def _location(self) -> tuple[Array, Array]:
-        typical = self._typical()[2:-2]
+        typical = self._paired_quantiles()[2:-2]
         return typical[len(typical) // 2], np.ptp(typical, axis=0) / 4
 
     def _landmarks(self) -> Array:
-        if not (_hollow(self.first) or _hollow(self.second)):
+        if not (_may_be_multimodal(self.first) or _may_be_multimodal(self.second)):
             centre, scale = self._location()
-            return np.concatenate([self._typical()[1:-1], [centre - scale / 2, centre + scale / 2]])
+            return np.concatenate(
+                [self._paired_quantiles()[1:-1], [centre - scale / 2, centre + scale / 2]]
+            )
         # Any peak of one can pair with any peak of the other.
         a, b = landmarks(self.first), landmarks(self.second)
         return distinct(snapped(self._combine(a[:, None], b).reshape(-1, *self.batch_shape)))
@@ -216,17 +221,18 @@ def _quantiles(belief: Univariate) -> Array:
     return np.moveaxis(belief._ppf(special.ndtr(scores)), 0, -1)
 
 
-def _hollow(belief: Univariate) -> bool:
+def _may_be_multimodal(belief: Univariate) -> bool:
     """Whether the density may have a trough or a pole."""
     if isinstance(belief, Truncated):
-        return _hollow(belief.base)
+        return _may_be_multimodal(belief.base)
     if isinstance(belief, Mixture):
         return True
     if isinstance(belief, Numeric):
         heights = belief._logpdf(distinct(landmarks(belief)))
         rims = np.fmin(np.fmax.accumulate(heights), np.fmax.accumulate(heights[::-1])[::-1])
-        # Ripples far below the peak are rounding.
-        return bool(((heights < rims - 1e-9) & (rims > np.fmax.reduce(heights) - 20)).any())
+        return bool(
+            ((heights < rims - _RIPPLE) & (rims > np.fmax.reduce(heights) - _FAR_BELOW_PEAK)).any()
+        )
     return isinstance(belief, Beta) and bool((np.minimum(belief.alpha, belief.beta) < 1).any())
 
 

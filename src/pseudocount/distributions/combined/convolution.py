@@ -5,20 +5,20 @@ from typing import NamedTuple
 import numpy as np
 
 from pseudocount.distributions.base import Univariate
-from pseudocount.distributions.numerics.ends import log_value, log_values
+from pseudocount.distributions.numerics.ends import CDF, DENSITY, SF, log_value, log_values
 from pseudocount.distributions.numerics.probe import distinct, landmarks
 from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array
 from pseudocount.special.quadrature import integrate
 
-#: What can be asked for, in the order of `log_values`.
-CDF, SF, DENSITY = range(3)
-
 _Point = tuple[Array, Array, Array]
 
-_REACH = 640.0
+_REACH = 640.0  # the largest |u|; exp(-640) is 1e-278, which leaves room above underflow
 # The slope of the path jumps just after 0, and the jump gets a panel of no width.
-_FIXED = np.array([-_REACH, -60, -12, -3, 0, 1e-300, 3, 12, 60, _REACH])[:, None]
+_FIXED_EDGES = np.array([-_REACH, -60, -12, -3, 0, 1e-300, 3, 12, 60, _REACH])[:, None]
+_RTOL = 1e-10  # a tenth of the error that is promised
+_FIRST_PANELS = 120  # the most panels for a smooth density
+_ROUGH_PANELS = 3000  # the most for a second try, at a density in pieces
 
 
 class Link(NamedTuple):
@@ -55,9 +55,9 @@ class _Path:
         self.finite = np.isfinite(self.b)
         #: Whether the path is so short that only distances from its ends have digits.
         self.short = (high - low < 1e-6) & (np.abs(self.a - self.b).min(axis=0) > 0.5)
-        #: The share of the path's length that is lost when a value is rounded.
         size = np.fmax(np.abs(self.a / slope), np.abs(self.b)).max(axis=0)
-        self.blur = np.where(
+        #: The share of the path's length that is lost when a value is rounded.
+        self.rounding_share = np.where(
             self.empty | (slope == 0), 0.0, np.nan_to_num(2e-16 * size / (high - low))
         )
         top = (self.centre > 0.5) & (self.centre < 1)
@@ -121,39 +121,44 @@ def log_convolution(
         logs = logs + np.log(at_b[0]) if by_b and what == DENSITY else logs
         return np.where(path.empty | np.isnan(logs), -np.inf, logs)
 
-    fixed = np.broadcast_to(_FIXED, (len(_FIXED), len(scale)))
+    fixed = np.broadcast_to(_FIXED_EDGES, (len(_FIXED_EDGES), len(scale)))
     edges = np.sort(np.concatenate([fixed, path.place(images), path.place(marks[1])]), axis=0)
     edges = edges[np.append(True, (np.diff(edges, axis=0) > 0).any(axis=1))]
     # Scaling by the largest term keeps a far tail from underflow.
     top = log_terms(np.concatenate([edges, (edges[1:] + edges[:-1]) / 2])).max(axis=0)
     top = np.clip(top, -600, 600)
-    outside, doubt = (0.0, 0.0) if what == DENSITY else _beyond(a, b, path, what)
+    outside, error_bound = (0.0, 0.0) if what == DENSITY else _tail_off_path(a, b, path, what)
     floor = np.exp(-690 - top) + 1e-11 * outside * np.exp(-top)
 
     def terms(u: Array) -> Array:
         return np.exp(log_terms(u) - top)
 
-    found = integrate(terms, edges, 1e-10, floor, max_panels=120)
+    found = integrate(terms, edges, _RTOL, floor, max_panels=_FIRST_PANELS)
     # Beside an end of the support, the last digit of z moves the density by this much.
-    blurred = 100 * path.blur * found.value if what == DENSITY else 0.0
-    rough = ~found.converged & (found.error > blurred)
+    rounding_error = 100 * path.rounding_share * found.value if what == DENSITY else 0.0
+    rough = ~found.converged & (found.error > rounding_error)
     if rough.any() and (a._has_landmarks or b._has_landmarks):
         # A density in pieces: each place where it may jump gets a thin panel of its own.
-        joints = path.place(np.vstack([(landmarks(a) - link.shift) / link.slope, landmarks(b)]))
-        cuts = distinct(np.vstack([edges, joints - 1e-12, joints + 1e-12]))
-        found = integrate(terms, np.nan_to_num(cuts, nan=_REACH), 1e-10, floor, max_panels=3000)
+        breakpoints = path.place(
+            np.vstack([(landmarks(a) - link.shift) / link.slope, landmarks(b)])
+        )
+        cuts = distinct(np.vstack([edges, breakpoints - 1e-12, breakpoints + 1e-12]))
+        found = integrate(
+            terms, np.nan_to_num(cuts, nan=_REACH), _RTOL, floor, max_panels=_ROUGH_PANELS
+        )
     value = found.value * np.exp(top) + outside
     if what == DENSITY:
-        # Past the ends the integrand falls at a fixed rate. Where it does not, two poles meet.
+        # Past the ends the integrand decays exponentially, and that remainder is added. If it
+        # does not decay, a pole of A meets a pole of B and the density is infinite.
         last = log_terms(edges[[0, -1]])
         rate = (log_terms(edges[[0, -1]] * 0.9) - last) / (0.1 * _REACH)
-        alive = last > np.maximum(np.log(value) - 25, -700)
-        rest = np.where(alive, np.exp(last) / rate, 0.0).sum(axis=0)
-        pole = (alive & ~(rate > 1e-9)).any(axis=0)
-        good = found.error <= 1e-6 * found.value + 100 * floor + blurred
+        not_negligible = last > np.maximum(np.log(value) - 25, -700)
+        rest = np.where(not_negligible, np.exp(last) / rate, 0.0).sum(axis=0)
+        pole = (not_negligible & ~(rate > 1e-9)).any(axis=0)
+        good = found.error <= 1e-6 * found.value + 100 * floor + rounding_error
         value, good = np.where(pole, np.inf, value + rest), good | pole
     else:
-        good = found.error * np.exp(top) + doubt <= np.minimum(1e-9, 1e-6 * value) + 1e-280
+        good = found.error * np.exp(top) + error_bound <= np.minimum(1e-9, 1e-6 * value) + 1e-280
         value = np.minimum(value, 1.0)
     if not good.all():
         raise LimitError(
@@ -163,7 +168,7 @@ def log_convolution(
     return np.log(value)
 
 
-def _beyond(a: Univariate, b: Univariate, path: _Path, what: int) -> tuple[Array, Array]:
+def _tail_off_path(a: Univariate, b: Univariate, path: _Path, what: int) -> tuple[Array, Array]:
     """What B adds to a tail from past the ends of the path, and a bound on the error in that."""
     at_a, at_b, _ = path.at(np.array([[-_REACH], [_REACH]]) + np.zeros(path.empty.shape))
     none = at_a[2]

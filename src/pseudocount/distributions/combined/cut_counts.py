@@ -10,7 +10,7 @@ from pseudocount.special.logs import Array, log_tail_from_both
 from pseudocount.special.search import LARGEST_WHOLE
 from pseudocount.special.sums import log_smooth_sum
 
-_FARTHEST = -1e9
+_FARTHEST = -1e9  # the least log mass of a range, at which the relative error is 1e-6
 
 
 class CutCounts(Discrete):
@@ -47,27 +47,27 @@ class CutCounts(Discrete):
         above = log_range(self.base, k + 1, self.high) - self.log_mass
         return log_tail_from_both(below, above, upper)
 
-    def _turn(self) -> Array:
-        return self.base._turn()
+    def _turning_point(self) -> Array:
+        return self.base._turning_point()
 
-    def _hollow(self) -> Array:
-        return self.base._hollow()
+    def _u_shaped(self) -> Array:
+        return self.base._u_shaped()
 
     def _mode(self) -> Array:
-        # A flat or hollow base is highest at an end of the range.
+        # A flat or U-shaped base is highest at an end of the range.
         first, last = self._logpmf(self.low), self._logpmf(self.high)
         level = (np.abs(first - last) <= TIE) & (self.low < self.high)
         end = np.where(level, np.nan, np.where(first > last, self.low, self.high))
         flat = level & (np.abs(self._logpmf(self.low + 1) - first) <= TIE)
-        return np.where(self._hollow() | flat, end, super()._mode())
+        return np.where(self._u_shaped() | flat, end, super()._mode())
 
     def _moments(self) -> Array:
         """The mean and variance, from sums outwards on each side of a point near the bulk."""
         flat = flattened(self)
         low, high = flat.low, np.minimum(flat.high, LARGEST_WHOLE)
         higher = np.where(flat._log_mass(low) > flat._log_mass(high), low, high)
-        turn = np.clip(np.nan_to_num(np.floor(flat._turn())), low, high)
-        centre = np.where(flat._hollow(), higher, turn)
+        turn = np.clip(np.nan_to_num(np.floor(flat._turning_point())), low, high)
+        centre = np.where(flat._u_shaped(), higher, turn)
 
         def side(sign: int, count: Array, power: int) -> Array:
             def term(row: Array, j: Array, _: Array) -> Array:

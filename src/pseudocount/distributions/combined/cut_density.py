@@ -9,13 +9,17 @@ from pseudocount.distributions.base import Limits, Univariate
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.numerics.probe import flattened, landmarks, members_at
 from pseudocount.distributions.numerics.quantiles import quantile
-from pseudocount.distributions.numerics.ranges import FAR, log_from_end, log_range, spread
+from pseudocount.distributions.numerics.ranges import FAR, log_from_end, log_range, with_batch
 from pseudocount.errors import LimitError
-from pseudocount.special.logs import Array, log1mexp
+from pseudocount.special.logs import LIKELY_TAIL, Array, log1mexp
 from pseudocount.special.quadrature import integrate
 from pseudocount.special.roots import Bracket, close_in, solve
 
-_SHARES = special.ndtr(np.array([-4, -2.5, -1.5, -0.5, 0, 0.5, 1.5, 2.5, 4]))
+_SHARES = special.ndtr(np.array([-4, -2.5, -1.5, -0.5, 0, 0.5, 1.5, 2.5, 4]))  # for landmarks
+_LOG_UNDERFLOW = -690  # a tail of 1e-300
+_NEWTON_STEPS = 12  # the most steps towards a quantile beyond that
+_NEGLIGIBLE = -40  # a fall in the log density to 4e-18 of its height
+_RULES_AGREE = 3e-11  # the relative difference at which two quadrature rules are believed
 
 
 class CutDensity(Numeric, Continuous):
@@ -35,7 +39,7 @@ class CutDensity(Numeric, Continuous):
 
     def __init__(self, base: Univariate, low: Array, high: Array, log_mass: Array) -> None:
         first, last = base._support()
-        low, high = spread(base, np.maximum(low, first), np.minimum(high, last))
+        low, high = with_batch(base, np.maximum(low, first), np.minimum(high, last))
         anchor, area = np.full(low.shape, np.nan), np.full(low.shape, np.nan)
         if (far := np.asarray(log_mass < -FAR)).any():
             anchor[far], area[far] = log_from_end(base[far], low[far], high[far])
@@ -56,9 +60,9 @@ class CutDensity(Numeric, Continuous):
         return self.base._log_ratio(x, step)
 
     def _log_share(self, x: Array, upper: bool) -> Array:
-        start, stop = spread(self, *((x, self.high) if upper else (self.low, x)))
+        start, stop = with_batch(self, *((x, self.high) if upper else (self.low, x)))
         result = np.array(log_range(self.base, start, stop) - self.log_mass)
-        # A share that is itself far out has all the digits that its logarithm can hold.
+        # Two huge, similar logs cancel in that difference, so those rows are integrated instead.
         coarse = np.asarray((self.log_mass < -FAR) & (result > self.log_mass))
         if coarse.any():
             part = members_at(self, coarse)
@@ -67,13 +71,13 @@ class CutDensity(Numeric, Continuous):
         return np.minimum(result, 0.0)
 
     def _log_tail(self, x: Array, upper: bool) -> Array:
-        x, low, high = spread(self, x, self.low, self.high)
+        x, low, high = with_batch(self, x, self.low, self.high)
         result = np.where(np.isnan(x), np.nan, np.where((x <= low) == upper, 0.0, -np.inf))
         if (inside := np.asarray((x > low) & (x < high))).any():
             part, x = members_at(self, inside), x[inside]
             tail = part._log_share(x, upper)
             # The log of a tail near 1 has its digits in the other tail.
-            if (likely := tail > -0.05).any():
+            if (likely := tail > LIKELY_TAIL).any():
                 tail[likely] = log1mexp(part[likely]._log_share(x[likely], not upper))
             result[inside] = tail
         return result
@@ -83,17 +87,17 @@ class CutDensity(Numeric, Continuous):
         shares = (np.log1p(-p), np.log(p)) if upper else (np.log(p), np.log1p(-p))
         below = np.logaddexp(self.base._logcdf(self.low), self.log_mass + shares[0])
         above = np.logaddexp(self.base._logsf(self.high), self.log_mass + shares[1])
-        p, low, high, target = spread(self, p, self.low, self.high, np.minimum(below, above))
+        p, low, high, target = with_batch(self, p, self.low, self.high, np.minimum(below, above))
         x, inner = np.where((p == 0) == upper, high, low), (p > 0) & (p < 1)
         for side in (False, True):
             if (at := np.asarray(inner & ((above < below) == side))).any():
                 x[at] = members_at(self, at)._base_quantile(target[at], side)
         scale = np.exp(target - self.base._logpdf(x))
-        doubt = 2e-16 * (1 - target) * scale
+        error_bound = 2e-16 * (1 - target) * scale
         allowed = np.fmin(1e-12 * np.abs(x), 1e-10 * (high - low))
-        unsure = np.asarray(inner & (np.isnan(x) | (doubt > allowed)))
+        unsure = np.asarray(inner & (np.isnan(x) | (error_bound > allowed)))
         if unsure.any():
-            scale = np.where(np.isfinite(doubt), 10 * doubt, 1.0)
+            scale = np.where(np.isfinite(error_bound), 10 * error_bound, 1.0)
             x[unsure] = quantile(
                 members_at(self, unsure), p[unsure], upper, x[unsure], scale[unsure]
             )
@@ -101,13 +105,13 @@ class CutDensity(Numeric, Continuous):
 
     def _base_quantile(self, log_tail: Array, upper: bool) -> Array:
         """Where a tail of the base has this logarithm, for a flat batch; NaN if not found."""
-        x, plain = np.array(self.low if upper else self.high), log_tail > -690
+        x, plain = np.array(self.low if upper else self.high), log_tail > _LOG_UNDERFLOW
         if plain.any():
             base = self.base[plain]
             x[plain] = (base._isf if upper else base._ppf)(np.exp(log_tail[plain]))
         # A tail that underflows is nearly straight in logs, which suits Newton's method.
         rows = np.flatnonzero(~plain)
-        for _ in range(12):
+        for _ in range(_NEWTON_STEPS):
             if not rows.size:
                 break
             base, at = self.base[rows], x[rows]
@@ -147,7 +151,7 @@ class CutDensity(Numeric, Continuous):
         return np.clip(limits[0], self.low, self.high), np.clip(limits[1], self.low, self.high)
 
     def _peaked_hdi(self, mass: float) -> Array:
-        """The interval lies against a cut, unless it can slide to where its ends are level."""
+        """The interval starts at a cut if that is its denser end; else both are equally dense."""
         peak, limits = self._peak(), np.stack([self.low, self.high])
         free = np.ones(len(self), dtype=bool)
         for end, cut in enumerate((self.low, self.high)):
@@ -157,15 +161,18 @@ class CutDensity(Numeric, Continuous):
             held = (peak[rows] == cut[rows]) | (part._log_ratio(x, cut[rows] - x) >= 0)
             limits[1 - end, rows[held]], free[rows[held]] = x[held], False
         if free.any():
-            limits[:, free] = self[free]._level_ends(1 - mass)
+            limits[:, free] = self[free]._equal_density_limits(1 - mass)
         return limits
 
-    def _level_ends(self, spare: float) -> Array:
+    def _equal_density_limits(self, left_over: float) -> Array:
         limits = np.empty((2, len(self)))
 
-        def tilt(t: Array, rows: Array) -> Array:
+        def imbalance(t: Array, rows: Array) -> Array:
             part = self[rows]
-            low, high = part._ppf(spare * special.expit(t)), part._isf(spare * special.expit(-t))
+            low, high = (
+                part._ppf(left_over * special.expit(t)),
+                part._isf(left_over * special.expit(-t)),
+            )
             limits[:, rows] = low, high
             return np.nan_to_num(
                 part._log_ratio(high, low - high)
@@ -174,8 +181,8 @@ class CutDensity(Numeric, Continuous):
             )
 
         ends = Bracket.between(np.full(len(self), -700.0), np.full(len(self), 700.0))
-        close_in(tilt, ends, np.zeros(len(self)), np.full(len(self), 0.8))
-        solve(tilt, ends, xtol=1e-11, ftol=1e-11)
+        close_in(imbalance, ends, np.zeros(len(self)), np.full(len(self), 0.8))
+        solve(imbalance, ends, xtol=1e-11, ftol=1e-11)
         return limits
 
     def _hdi_region(self, mass: float) -> list[Limits]:
@@ -188,9 +195,10 @@ class CutDensity(Numeric, Continuous):
         return _moments(self, 2)
 
 
+#: Ranges that a fixed rule may span, in units of 1 / density.
 _REACHES = np.array([2.0, 4, 8, 16, 32, 64])[:, None]
-_EDGES = np.array([0, 1e-3, 0.01, 0.05, 0.2, 0.6, 1])[:, None]
-_ROWS = 1024
+_EDGES = np.array([0, 1e-3, 0.01, 0.05, 0.2, 0.6, 1])[:, None]  # first panels over a tail
+_ROWS = 1024  # integrals that are refined together
 
 
 def _rule(order: int) -> tuple[Array, Array]:
@@ -244,7 +252,7 @@ def _from_density(flat: CutDensity, centre: Array, order: int) -> Array:
     for step, room in ((-scale, centre - flat.low), (scale, flat.high - centre)):
         rows = np.flatnonzero(room > 0)
         base, at, step, room = flat.base[rows], centre[rows], step[rows], (room / scale)[rows]
-        ended = (room <= _REACHES) | (base._log_ratio(at, step * _REACHES) < -40)
+        ended = (room <= _REACHES) | (base._log_ratio(at, step * _REACHES) < _NEGLIGIBLE)
         short[rows] &= ended[-1]
         reach = np.minimum(_REACHES[ended.argmax(axis=0), 0], room)
         powers = reach * (np.sign(step) * reach) ** np.arange(3)[:, None]
@@ -252,7 +260,9 @@ def _from_density(flat: CutDensity, centre: Array, order: int) -> Array:
             total[:, rows] += weights @ np.exp(base._log_ratio(at, step * reach * nodes)) * powers
     mean, var = sums[:, 1] / sums[:, 0], sums[:, 2] / sums[:, 0]
     var -= mean**2
-    agree = np.abs(sums[0] - sums[1]).max(axis=0) <= 3e-11 * sums[1, 0] * np.minimum(var[1], 1)
+    agree = np.abs(sums[0] - sums[1]).max(axis=0) <= _RULES_AGREE * sums[1, 0] * np.minimum(
+        var[1], 1
+    )
     found = centre + scale * mean[1] if order == 1 else scale**2 * var[1]
     return np.where(short & agree, found, np.nan)
 

@@ -12,21 +12,22 @@ from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import (
     TIE,
     distinct,
-    edges,
     evaluate,
     kind_of,
     landmarks,
     snapped,
+    support_edges,
 )
 from pseudocount.distributions.numerics.quantiles import least_value, member_numbers, nearer_tail
 from pseudocount.errors import UndefinedError
-from pseudocount.special.logs import Array, log1mexp, log_sum_exp
+from pseudocount.special.logs import NEARLY_CERTAIN, Array, log1mexp, log_sum_exp
 from pseudocount.special.weighted import weighted_sum, weighted_var
 
 #: Log weights and components, both with the mixture's batch shape and one more axis.
 Block: TypeAlias = tuple[Array, Univariate]
 
 _FEW = 8  # components whose landmarks are all kept
+_IN_GAP = 1e-5  # whole components this near to the target tail put a quantile in a gap
 
 
 class MixtureSums(Numeric):
@@ -79,7 +80,7 @@ class MixtureSums(Numeric):
         kind_of(self)  # refuses vectors
         tail = np.array(self._log_sum(name, x))
         # The log of a tail near 1 has its digits in the other tail.
-        near_one = tail > -1e-3
+        near_one = tail > NEARLY_CERTAIN
         if near_one.any():
             members = np.broadcast_to(member_numbers(self.batch_shape), tail.shape)[near_one]
             x = np.broadcast_to(x, tail.shape)[near_one]
@@ -133,16 +134,18 @@ class MixtureSums(Numeric):
             if kind.whole or kind.density:
                 marks = landmarks(block)
                 marks = snapped(marks) if self._cost > _FEW else marks
-                marks = np.where(logs > -np.inf, np.concatenate([marks, edges(block)]), np.nan)
+                marks = np.where(
+                    logs > -np.inf, np.concatenate([marks, support_edges(block)]), np.nan
+                )
                 marks = np.moveaxis(marks, -1, 0).reshape(-1, *self.batch_shape)
                 found.append(distinct(marks) if self._cost > _FEW else marks)
         return np.concatenate(found)
 
     def _quantile(self, p: Array, upper: bool) -> Array:
-        """Between components that lie far apart, the tail is too flat to place a quantile.
+        """The usual search, repeated where it ends in a gap between components.
 
-        That happens where p is the total weight on one side, as for the median of two equal
-        halves. There the search is made again, on what the components spill across x.
+        In a gap the cdf equals p to rounding over a wide range, as at the median of two distant
+        components of equal weight. The quantile is then where their tails across x balance.
         """
         result = super()._quantile(p, upper)
         kind = kind_of(self)
@@ -150,7 +153,7 @@ class MixtureSums(Numeric):
         logs = self._all_log_weights()
         if logs.shape[-1] == 1 or not (kind.whole or kind.density):
             return result
-        flat = np.asarray(np.abs(self._spill(result, tail, above)[0]) < 1e-5 * tail)
+        flat = np.asarray(np.abs(self._cdf_minus_target(result, tail, above)[0]) < _IN_GAP * tail)
         if not flat.any():
             return result
         given = member_numbers(self.batch_shape), tail, above, *self._support(), self._location()[1]
@@ -159,10 +162,12 @@ class MixtureSums(Numeric):
         )
 
         def balance(mixture: MixtureSums, x: Array, tail: Array, above: Array) -> Array:
-            lead, gained, lost = mixture._spill(x, tail, above)
-            lead = np.where(np.abs(lead) < 2e-15 * tail * (1 - np.log(tail)), 0.0, lead)
-            gained = np.logaddexp(gained, np.log(np.maximum(lead, 0)))
-            lost = np.logaddexp(lost, np.log(np.maximum(-lead, 0)))
+            whole_weights, gained, lost = mixture._cdf_minus_target(x, tail, above)
+            whole_weights = np.where(
+                np.abs(whole_weights) < 2e-15 * tail * (1 - np.log(tail)), 0.0, whole_weights
+            )
+            gained = np.logaddexp(gained, np.log(np.maximum(whole_weights, 0)))
+            lost = np.logaddexp(lost, np.log(np.maximum(-whole_weights, 0)))
             return np.where(gained == lost, 0.0, gained - lost) + TIE * kind.atoms
 
         def excess(x: Array, rows: Array) -> Array:
@@ -171,10 +176,11 @@ class MixtureSums(Numeric):
         result[flat] = least_value(excess, kind, low, high, result[flat], scale)
         return result
 
-    def _spill(self, x: Array, tail: Array, above: Array) -> tuple[Array, Array, Array]:
-        """P(X <= x) less its target, as lead + exp(gained) - exp(lost).
+    def _cdf_minus_target(self, x: Array, tail: Array, above: Array) -> tuple[Array, Array, Array]:
+        """P(X <= x) less its target, in three terms that do not cancel: a + exp(b) - exp(c).
 
-        The lead counts each point, and each other component, on the side where most of it lies.
+        a counts each component wholly on the side of x where most of it lies. b is the log mass
+        below x of the components counted above, and c the log mass above x of those counted below.
         """
         weight, gained, lost = np.zeros(()), np.array(-np.inf), np.array(-np.inf)
         for logs, block, at in self._terms(x):

@@ -19,13 +19,17 @@ PLAIN, FROM_ONE, DEEP_ZERO, DEEP_ONE = range(4)
 FAR = 1e300
 NODES = len(_NODES)
 
+#: Cuts at these magnitudes keep any panel from spanning too many powers of ten.
 _SIZES = np.array([SLIVER, 1e-30, 1e-8, 1e-2, 1e2, 1e8, 1e30, 1e280, FAR])
 _FIXED = np.concatenate([_SIZES, -_SIZES, [0, 0.5, 1 - 1e-2, 1 - 1e-8, 1]])
+#: Cuts within a sliver; see `log_values`.
 _DEPTHS = np.array([0, 1, 1e3, 1e6, 1e12, 1e24, 1e48, 1e110])
+#: Cuts about a beta's mean, in steps of 2.5 to 5 sds.
 _STEPS = np.array([-8, -3, -2, -1, 0, 1, 2, 3, 8])
 # A density may jump at the end of a panel, and be unsure of the place by a few roundings.
 _SHARES = np.clip((1 + _NODES[:, None]) / 2, 1e-11, 1 - 1e-11)
 _chebyshev = np.polynomial.chebyshev
+#: Takes values at the nodes to their derivatives.
 _SLOPES = 2 * _chebyshev.chebvander(_NODES, NODES - 2) @ _chebyshev.chebder(_TO_SERIES)
 
 
@@ -57,16 +61,16 @@ class Panels(NamedTuple):
         slope = np.where(by_ratio, v * span, end - start)
         return v, np.abs(slope), ((v - start) - offset) / slope
 
-    def halves(self, joints: Array) -> Panels:
-        """Each panel cut in two: at the joint nearest its middle, if it holds any.
+    def halves(self, breakpoints: Array) -> Panels:
+        """Each panel cut in two: at the breakpoint nearest its middle, if it holds any.
 
-        `joints` are sorted, each as problem + 1j x.
+        `breakpoints` are sorted, each as problem + 1j x.
         """
         middle = self._along(0.5)[0]
-        if joints.size:
+        if breakpoints.size:
             shift, margin = self.zone == FROM_ONE, 1e-11 * (self.high - self.low)
-            at = np.searchsorted(joints, self.problem + 1j * (middle + shift))
-            beside = joints[np.clip([at - 1, at], 0, len(joints) - 1)]
+            at = np.searchsorted(breakpoints, self.problem + 1j * (middle + shift))
+            beside = breakpoints[np.clip([at - 1, at], 0, len(breakpoints) - 1)]
             v = beside.imag - shift
             inside = (v > self.low + margin) & (v < self.high - margin)
             inside &= (beside.real == self.problem) & (self.zone < DEEP_ZERO)
@@ -87,17 +91,19 @@ class Panels(NamedTuple):
 
     def nodes(self) -> tuple[tuple[Array, Array, Array], Array, Array]:
         """The points of the rule, the log of dx there, and the errors in placing them."""
-        v, slope, slip = self._along(_SHARES)
-        return self._place(v), np.log(slope) + (self.zone >= DEEP_ZERO) * np.log(SLIVER), slip
+        v, slope, node_error = self._along(_SHARES)
+        return self._place(v), np.log(slope) + (self.zone >= DEEP_ZERO) * np.log(SLIVER), node_error
 
 
-def summed(y: Array, slip: Array) -> Array:
+def summed(y: Array, node_error: Array) -> Array:
     """Integrals and their errors, by the Clenshaw-Curtis rule, from y of (nodes, panels, k)."""
     flat = y.reshape(NODES, -1)
-    # On a density as narrow as 1e-8, the rounding of the points shows. It is known, and undone.
-    slip = np.where(np.abs(slip) < 1e-4, slip, 0.0)
-    if np.abs(slip).max(initial=0) > 1e-13:
-        flat = flat - (slip[..., None] * (_SLOPES @ flat).reshape(y.shape)).reshape(flat.shape)
+    # Rounding moves each node, which matters for a very narrow density. Correct y to first order.
+    node_error = np.where(np.abs(node_error) < 1e-4, node_error, 0.0)
+    if np.abs(node_error).max(initial=0) > 1e-13:
+        flat = flat - (node_error[..., None] * (_SLOPES @ flat).reshape(y.shape)).reshape(
+            flat.shape
+        )
     both = np.stack([_WEIGHTS @ flat, np.abs(_TO_SERIES[-3:] @ flat).max(axis=0)])
     return both.reshape(2, *y.shape[1:]) / 2
 

@@ -16,7 +16,7 @@ from pseudocount.distributions.combined.mixture import Mixture, StackedMixture
 from pseudocount.distributions.families.finite import Finite
 from pseudocount.distributions.families.uniform import Uniform
 from pseudocount.distributions.numerics.probe import kind_of, landmarks
-from pseudocount.distributions.numerics.ranges import log_range, spread
+from pseudocount.distributions.numerics.ranges import log_range, with_batch
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array
 
@@ -131,7 +131,7 @@ def _component(
     part: Univariate, log_weight: Array, low: Array, high: Array
 ) -> tuple[Univariate, Array]:
     """A component and its new log weight. One that misses the range stays whole, with none."""
-    log_weight, low, high = spread(part, log_weight, low, high)
+    log_weight, low, high = with_batch(part, log_weight, low, high)
     log_mass = np.where(log_weight > -np.inf, log_range(part, low, high), -np.inf)
     used = log_mass > -np.inf
     low, high = np.where(used, low, -np.inf), np.where(used, high, np.inf)

@@ -68,7 +68,7 @@ class Bernoulli(Choice):
     def _var(self) -> Array:
         return self.p * np.exp(self.log_q)
 
-    def _turn(self) -> Array:
+    def _turning_point(self) -> Array:
         return 2 * self.p
 
     def _log_mass(self, k: Array) -> Array:

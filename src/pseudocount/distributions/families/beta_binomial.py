@@ -7,11 +7,8 @@ from pseudocount.distributions.abstract.discrete import Discrete
 from pseudocount.distributions.base import MAX_COUNT, checked
 from pseudocount.special.counts import beta_binomial_logpmf
 from pseudocount.special.draws import draw_binomial, draw_dirichlet
-from pseudocount.special.logs import Array, floats, log1mexp
+from pseudocount.special.logs import NEARLY_CERTAIN, Array, floats, log1mexp
 from pseudocount.special.sums import log_smooth_sum
-
-#: Above this log probability, the digits are in the complement.
-NEARLY_CERTAIN = -1e-3
 
 
 def _summed_tail(k: Array, m: Array, a: Array, b: Array) -> Array:
@@ -56,20 +53,20 @@ class BetaBinomial(Discrete):
         total = self.alpha + self.beta
         return self._mean() * (self.beta / total) * (total + self.n) / (total + 1)
 
-    def _hollow(self) -> Array:
+    def _u_shaped(self) -> Array:
         return (self.alpha < 1) & (self.beta < 1)
 
     def _level(self) -> Array:
         return (self.alpha == 1) & (self.beta == 1)
 
-    def _turn(self) -> Array:
+    def _turning_point(self) -> Array:
         a, b = self.alpha - 1, self.beta - 1
         return np.where(a * b > 0, (self.n + 1) * a / (a + b), np.where(a > b, self.n + 1, 0.0))
 
     def _mode(self) -> Array:
         end = np.where(self.alpha > self.beta, self.n, 0.0)
         end = np.where((self.alpha == self.beta) & (self.n > 0), np.nan, end)
-        return np.where(self._hollow() | self._level(), end, super()._mode())
+        return np.where(self._u_shaped() | self._level(), end, super()._mode())
 
     def _run_start(self, width: Array) -> Array:
         # Where all runs tie, the central one is the fair summary.

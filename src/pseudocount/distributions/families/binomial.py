@@ -36,7 +36,7 @@ class Binomial(Trials):
     def _var(self) -> Array:
         return self.n * self.p * self.q
 
-    def _turn(self) -> Array:
+    def _turning_point(self) -> Array:
         return (self.n + 1) * self.p
 
     def _log_mass(self, k: Array) -> Array:

@@ -1,10 +1,8 @@
 """The Cauchy distribution."""
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.location_scale import LocationScale, compact
-from pseudocount.distributions.base import checked
 from pseudocount.special.logs import Array
 
 
@@ -20,9 +18,6 @@ class Cauchy(LocationScale):
     """
 
     _scipy_name = "cauchy"
-
-    def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
-        self._store(loc=checked("loc", loc, "real"), scale=checked("scale", scale, "positive"))
 
     def _mean(self) -> Array:
         return np.full(self.batch_shape, np.nan)

@@ -6,10 +6,10 @@ from numpy.typing import ArrayLike
 from pseudocount.distributions.abstract.choice import require_categories
 from pseudocount.distributions.abstract.count_vector import CountVector, apportion
 from pseudocount.distributions.base import MAX_COUNT, checked
-from pseudocount.distributions.families.beta_binomial import NEARLY_CERTAIN, BetaBinomial
+from pseudocount.distributions.families.beta_binomial import BetaBinomial
 from pseudocount.special.counts import dirichlet_multinomial_logpmf, sum_of_others
 from pseudocount.special.draws import draw_dirichlet, draw_multinomial
-from pseudocount.special.logs import Array, floats
+from pseudocount.special.logs import NEARLY_CERTAIN, Array, floats
 
 
 class DirichletMultinomial(CountVector):

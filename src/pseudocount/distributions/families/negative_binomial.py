@@ -59,7 +59,7 @@ class NegativeBinomial(Trials):
     def _var(self) -> Array:
         return self._mean() / self.p
 
-    def _turn(self) -> Array:
+    def _turning_point(self) -> Array:
         return (self.n - 1) * self.q / self.p
 
     def _log_mass(self, k: Array) -> Array:

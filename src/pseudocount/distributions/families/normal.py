@@ -3,12 +3,10 @@
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.distributions.abstract.elicitation import FromQuantiles, normal_through
 from pseudocount.distributions.abstract.location_scale import LocationScale, compact
-from pseudocount.distributions.base import checked
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import LOG_2PI
 
@@ -24,9 +22,6 @@ class Normal(LocationScale, FromQuantiles):
     """
 
     _scipy_name = "norm"
-
-    def __init__(self, loc: ArrayLike, scale: ArrayLike) -> None:
-        self._store(loc=checked("loc", loc, "real"), scale=checked("scale", scale, "positive"))
 
     @classmethod
     def _through(cls, p: Array, x: Array) -> Self:

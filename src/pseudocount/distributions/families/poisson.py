@@ -33,7 +33,7 @@ class Poisson(Discrete):
     def _mean(self) -> Array:
         return self.rate.copy()
 
-    _var = _turn = _mean
+    _var = _turning_point = _mean
 
     def _log_mass(self, k: Array) -> Array:
         return poisson_logpmf(k, self.rate)

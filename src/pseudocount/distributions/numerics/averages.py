@@ -14,11 +14,15 @@ from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array, Function, log_sum_exp
 from pseudocount.special.quadrature import integrate
 
-_ZOOM = np.linspace(0, 1, 13)[:, None]
-_LADDER = np.exp2(np.arange(-44.0, 12, 2))[:, None]
-_CUTS = np.array([1 / 16, 1 / 4, 1])[:, None]
+#: Each round of the search for the peak narrows its range sixfold.
+_PEAK_GRID = np.linspace(0, 1, 13)[:, None]
+_DISTANCES = np.exp2(np.arange(-44.0, 12, 2))[:, None]  # where the width of the peak is probed
+_CUTS = np.array([1 / 16, 1 / 4, 1])[:, None]  # edges of panels, as shares of that width
 _NEGLIGIBLE = 45.0  # a fall in the log integrand
 _ACCEPTED = 1e-8  # the largest estimate of relative error that rounding may leave
+_PEAK_ROUNDS = 22  # six to this power is 1e17, past the resolution of floats
+_NEAR_CENTRE = 0.0123  # a t near the bulk that every round tries as well
+_LOG_UNDERFLOW = -745  # exp gives zero below about this
 
 
 class Averages:
@@ -36,7 +40,9 @@ class Averages:
         #: The outermost x that are used. The mass beyond them is put on them.
         self.inside = inside
         self.ends = self._to_line(self.inside)
-        self.beyond = np.stack([density._logcdf(self.inside[0]), density._logsf(self.inside[1])])
+        self.log_mass_beyond = np.stack(
+            [density._logcdf(self.inside[0]), density._logsf(self.inside[1])]
+        )
 
     def _to_line(self, x: Array) -> Array:
         up = np.where(np.isinf(self.low), 0.0, np.log(x - self.low))
@@ -57,16 +63,18 @@ class Averages:
             log_slope = np.where(self.free, np.log(self.scale * np.cosh(t)), log_slope)
         x = np.clip(start + step, *self.inside)
         # Beside an end the density can change much within the rounding of x.
-        mend = np.nan_to_num(self.density._log_ratio(x, (start - x) + step), neginf=0, posinf=0)
-        return x, self.density._logpdf(x) + mend + log_slope
+        correction = np.nan_to_num(
+            self.density._log_ratio(x, (start - x) + step), neginf=0, posinf=0
+        )
+        return x, self.density._logpdf(x) + correction + log_slope
 
-    def _edges(self, height: Function) -> tuple[Array, Array]:
+    def _edges(self, log_integrand: Function) -> tuple[Array, Array]:
         """Panels that close in on the peak of a log integrand, and its height there."""
         (left, right), members = self.ends, np.arange(len(self.low))
-        for _ in range(22):
-            t = left + (right - left) * _ZOOM
-            t = np.sort(np.vstack([t, np.clip([[0.0123]], left, right)]), axis=0)
-            values = np.nan_to_num(height(t), nan=-np.inf, neginf=-np.inf)
+        for _ in range(_PEAK_ROUNDS):
+            t = left + (right - left) * _PEAK_GRID
+            t = np.sort(np.vstack([t, np.clip([[_NEAR_CENTRE]], left, right)]), axis=0)
+            values = np.nan_to_num(log_integrand(t), nan=-np.inf, neginf=-np.inf)
             best = values.argmax(axis=0)
             before, after = np.maximum(best - 1, 0), np.minimum(best + 1, len(t) - 1)
             peak, top, step = t[best, members], values[best, members], (right - left) / 12
@@ -76,28 +84,30 @@ class Averages:
                 break
         edges = [self.ends, peak[None]]
         for sign in (-1, 1):
-            matters = height(np.clip(peak + sign * _LADDER, *self.ends)) > top - _NEGLIGIBLE
-            span = 4 * np.where(matters, _LADDER, _LADDER[0]).max(axis=0)
+            matters = (
+                log_integrand(np.clip(peak + sign * _DISTANCES, *self.ends)) > top - _NEGLIGIBLE
+            )
+            span = 4 * np.where(matters, _DISTANCES, _DISTANCES[0]).max(axis=0)
             edges.append(peak + sign * span * _CUTS)
         if isinstance(self.density._working_form(), MixtureSums):
             edges.append(np.nan_to_num(self._to_line(landmarks(self.density))))
         return np.sort(np.clip(np.vstack(edges), *self.ends), axis=0), top
 
     def _total(
-        self, term: Function, edges: Array, at_ends: Array, doubt: Array, noise: Array | float
+        self, term: Function, edges: Array, at_ends: Array, tail_error: Array, noise: Array | float
     ) -> Array:
         found = integrate(term, edges, rtol=np.maximum(noise, 1e-11), max_panels=300)
         value = found.value + at_ends.sum(axis=0)
         allowed = np.maximum(_ACCEPTED, 100 * noise) * np.abs(value)
         good = found.converged | (found.error <= allowed)
-        if not (good := good & ~(doubt.sum(axis=0) > allowed / 10 + found.error)).all():
+        if not (good := good & ~(tail_error.sum(axis=0) > allowed / 10 + found.error)).all():
             raise LimitError(
                 f"an average over {self.density[int(np.argmin(good))]} is past the reach of "
                 "floating point: it rests on values too large, or too near an end of the range"
             )
         return value
 
-    def _rim(self) -> Array:
+    def _boundary_points(self) -> Array:
         """The outermost x, and x a little further in, by which to judge the mass beyond."""
         ends = np.stack([self.low, self.high])
         return np.vstack(
@@ -107,19 +117,23 @@ class Averages:
     def log_mean(self, log_function: Function) -> Array:
         """log E[exp(log_function(X))]."""
 
-        def height(t: Array) -> Array:
+        def log_integrand(t: Array) -> Array:
             x, log_density = self._at(t)
             return np.where(log_density > -np.inf, log_density + log_function(x), -np.inf)
 
-        edges, top = self._edges(height)
-        rim = log_function(self._rim()) + np.tile(self.beyond, (2, 1))
-        top = np.fmax(top, log_sum_exp(rim[:2], axis=0))
+        edges, top = self._edges(log_integrand)
+        boundary = log_function(self._boundary_points()) + np.tile(self.log_mass_beyond, (2, 1))
+        top = np.fmax(top, log_sum_exp(boundary[:2], axis=0))
         shift = np.where(np.isfinite(top), top, 0.0)
-        rim = np.exp(rim - shift)
+        boundary = np.exp(boundary - shift)
         noise = 4e-16 * np.abs(shift)
         # Beside a finite end the function is known to within the rounding of x, and no better.
-        doubt = np.where(np.isinf([self.low, self.high]), np.abs(rim[:2] - rim[2:]), 0.0)
-        total = self._total(lambda t: np.exp(height(t) - shift), edges, rim[:2], doubt, noise)
+        tail_error = np.where(
+            np.isinf([self.low, self.high]), np.abs(boundary[:2] - boundary[2:]), 0.0
+        )
+        total = self._total(
+            lambda t: np.exp(log_integrand(t) - shift), edges, boundary[:2], tail_error, noise
+        )
         return shift + np.log(total)
 
     def mean(self, function: Function) -> Array:
@@ -127,10 +141,12 @@ class Averages:
 
         def term(t: Array) -> Array:
             x, log_density = self._at(t)
-            return np.where(log_density > -745, np.exp(log_density) * function(x), 0.0)
+            return np.where(log_density > _LOG_UNDERFLOW, np.exp(log_density) * function(x), 0.0)
 
         edges, _ = self._edges(lambda t: self._at(t)[1])
-        mass = np.exp(np.tile(self.beyond, (2, 1)))
-        rim = np.where(mass > 0, function(self._rim()) * mass, 0.0)
-        doubt = np.where(np.isinf([self.low, self.high]), np.abs(rim[:2] - rim[2:]), 0.0)
-        return self._total(term, edges, rim[:2], doubt, 0.0)
+        mass = np.exp(np.tile(self.log_mass_beyond, (2, 1)))
+        boundary = np.where(mass > 0, function(self._boundary_points()) * mass, 0.0)
+        tail_error = np.where(
+            np.isinf([self.low, self.high]), np.abs(boundary[:2] - boundary[2:]), 0.0
+        )
+        return self._total(term, edges, boundary[:2], tail_error, 0.0)

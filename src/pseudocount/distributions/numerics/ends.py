@@ -17,7 +17,11 @@ from pseudocount.special.logs import Array, log1mexp
 
 #: Within this distance of an end of the support, a tail is a pure power of the distance.
 SLIVER = 1e-280
+#: The rows of `log_values`.
+CDF, SF, DENSITY = range(3)
 _LOG_ZERO = np.array(-np.inf)
+_NEAR_ONE = 0.01  # within this of 1, a cut beta is computed from the gap
+_CANCELS = -0.1  # one minus a probability with a larger log than this loses a digit
 
 
 def log_values(
@@ -25,8 +29,9 @@ def log_values(
 ) -> Array:
     """The log cdf, sf and density at x, stacked, where `gap` is 1 - x to full precision.
 
-    Where x or `gap` is `SLIVER`, the point can be moved exp(depth) times nearer to that end. The
-    density is then divided by exp(depth). Callers silence NumPy's warnings.
+    A point too near 0 or 1 for a float has x or `gap` equal to `SLIVER`, and its true distance from
+    that end is SLIVER exp(-depth). Its density is given times exp(-depth), the Jacobian of that
+    change of variable. Elsewhere `depth` is 0. Callers silence NumPy's warnings.
 
     >>> import numpy as np, pseudocount as pc
     >>> from pseudocount.distributions.numerics.ends import log_values
@@ -68,15 +73,17 @@ def log_values(
 def log_value(belief: Univariate, x: Array, gap: Array, depth: Array, only: int) -> Array:
     """One row of `log_values`, at no depth, without the cost of the others."""
     belief = belief._working_form()
-    if isinstance(belief, Beta) and only == 2:
+    if isinstance(belief, Beta) and only == DENSITY:
         return beta_logpdf(x, belief.alpha, belief.beta, complement=gap)
-    if isinstance(belief, Mixture) and only == 2:
-        return belief._log_mixed(partial(log_value, only=2), x, gap, depth)
-    if _is_cut_beta(belief) and only == 2 and (belief.log_mass > -FAR).all():
+    if isinstance(belief, Mixture) and only == DENSITY:
+        return belief._log_mixed(partial(log_value, only=DENSITY), x, gap, depth)
+    if _is_cut_beta(belief) and only == DENSITY and (belief.log_mass > -FAR).all():
         inside = (x >= belief.low) & (x <= belief.high)
-        return np.where(inside, log_value(belief.base, x, gap, depth, 2) - belief.log_mass, -np.inf)
+        return np.where(
+            inside, log_value(belief.base, x, gap, depth, DENSITY) - belief.log_mass, -np.inf
+        )
     if isinstance(belief, Beta | Mixture) or (_is_cut_beta(belief) and (belief.high == 1).any()):
-        return log_values(belief, x, gap, depth, only == 2)[only]
+        return log_values(belief, x, gap, depth, only == DENSITY)[only]
     return (belief._logcdf, belief._logsf, belief._logpdf)[only](x)
 
 
@@ -86,14 +93,14 @@ def _is_cut_beta(belief: Univariate) -> TypeGuard[CutDensity]:
 
 def _near_one(cut: CutDensity, x: Array, gap: Array, rough: tuple[Array, ...]) -> tuple[Array, ...]:
     """The `rough` values of a cut beta that reaches 1, with the digits that only `gap` holds."""
-    near = (cut.high == 1) & (gap > 0) & (gap < 0.01) & (x > cut.low) & (cut.log_mass > -FAR)
+    near = (cut.high == 1) & (gap > 0) & (gap < _NEAR_ONE) & (x > cut.low) & (cut.log_mass > -FAR)
     if not near.any():
         return rough
     below, upper, height = log_values(cut.base, x, gap, np.zeros(1)) - cut.log_mass
     lost = cut.base._logcdf(cut.low) - cut.log_mass - below
     # Next to the cut the difference of two tails would cancel.
-    lower = np.where(lost < -0.1, below + log1mexp(lost), rough[0])
-    small = upper < -0.1
+    lower = np.where(lost < _CANCELS, below + log1mexp(lost), rough[0])
+    small = upper < _CANCELS
     lower, upper = np.where(small, log1mexp(upper), lower), np.where(small, upper, log1mexp(lower))
     return tuple(np.where(near, *pair) for pair in zip((lower, upper, height), rough, strict=True))
 

@@ -21,7 +21,11 @@ NO_MASS = 1e-6
 
 D = TypeVar("D", bound=Distribution)
 
+#: Normal scores of the default landmarks.
 _SCORES = np.array([-4, -2.5, -1.5, -1, -0.5, 0, 0.5, 1, 1.5, 2.5, 4])
+_NORMAL_PEAK = 0.39  # sd times the height of a normal density, roughly
+_PEAK_SLACK = 0.05  # how far from that a nearly normal density may be
+_MODE_SLACK = 0.6  # how many sds its mode may be from its mean
 
 
 def kind_of(distribution: Distribution) -> Kind:
@@ -73,26 +77,28 @@ def landmarks(distribution: Univariate) -> Array:
         return distribution._landmarks()
     batch = distribution.batch_shape
     flat = flattened(distribution)
-    mode, mean, var = (_optional(m, len(flat)) for m in (flat._mode, flat._mean, flat._var))
+    mode, mean, var = (_or_nan(m, len(flat)) for m in (flat._mode, flat._mean, flat._var))
     sd = np.sqrt(var)
     marks = mean + sd * _SCORES[:, None]
     centre = np.round(mean) if kind_of(distribution).whole else mean
     peak = sd * np.exp(flat._logpdf(np.where(np.isfinite(centre), centre, 0.0)))
-    skewed = ~((np.abs(peak - 0.39) < 0.05) & (np.abs(mode - mean) < 0.6 * sd))
+    skewed = ~(
+        (np.abs(peak - _NORMAL_PEAK) < _PEAK_SLACK) & (np.abs(mode - mean) < _MODE_SLACK * sd)
+    )
     skewed &= np.broadcast_to(flat._proper(), skewed.shape)
     if skewed.any():
         marks[:, skewed] = flat[skewed]._ppf(special.ndtr(_SCORES)[:, None])
     return np.vstack([marks, mode]).reshape(-1, *batch)
 
 
-def _optional(method: Callable[[], Array], size: int) -> Array:
+def _or_nan(method: Callable[[], Array], size: int) -> Array:
     try:
         return np.broadcast_to(method(), size)
     except NotImplementedError:
         return np.full(size, np.nan)
 
 
-def edges(distribution: Univariate) -> Array:
+def support_edges(distribution: Univariate) -> Array:
     """The ends of the support and the values just outside them, where a density may jump."""
     low, high = (np.broadcast_to(v, distribution.batch_shape) for v in distribution._support())
     if kind_of(distribution).whole:

@@ -81,11 +81,11 @@ def least_value(
         bracket.low[rows[on_point]] = just_below[on_point]
     close_in(excess, bracket, start, 1 / scale, kind.lattice)
     x = solve(excess, bracket, kind.lattice).high + 0.0
-    # Rounding in the tail can leave x a hair from zero or from a point, where the root really is.
-    for value, hair in zip(exact, (1e-15, 10 * TIE), strict=False):
-        near = np.abs(x - value) < hair * np.where(np.isfinite(scale), scale, 0.0)
+    # A root that is within rounding error of zero, or of a point, is moved onto it.
+    for value, tolerance in zip(exact, (1e-15, 10 * TIE), strict=False):
+        near = np.abs(x - value) < tolerance * np.where(np.isfinite(scale), scale, 0.0)
         rows = np.flatnonzero(near & (x != value) & (value > low) & (value <= high))
         if rows.size and kind.density:
-            rows = rows[np.abs(excess(np.nextafter(value[rows], -np.inf), rows)) < hair]
+            rows = rows[np.abs(excess(np.nextafter(value[rows], -np.inf), rows)) < tolerance]
             x[rows] = value[rows]
     return x

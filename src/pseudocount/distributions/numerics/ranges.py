@@ -13,30 +13,41 @@ from pseudocount.distributions.combined.mixture_sums import MixtureSums
 from pseudocount.distributions.families.finite import Finite
 from pseudocount.distributions.numerics.probe import kind_of, members_at
 from pseudocount.errors import LimitError
-from pseudocount.special.logs import Array, floats, log1mexp, log_diff_exp, log_sum_exp
+from pseudocount.special.logs import (
+    NEARLY_CERTAIN,
+    Array,
+    floats,
+    log1mexp,
+    log_diff_exp,
+    log_sum_exp,
+)
 from pseudocount.special.quadrature import integrate
 from pseudocount.special.sums import log_smooth_sum
 
-#: A logarithm beyond this size has a rounding error that matters once another is taken from it.
+#: The difference of two logs of this size has a rounding error of about 1e-12.
 FAR = 1e4
+_MOSTLY_OUTSIDE = -0.1  # above this log mass outside a range, one minus that mass would cancel
+_MAX_RUN = 1000  # the most whole numbers that are summed one by one
+_LOG_REACH = 8.0  # an integral stops about exp(8) decay lengths from the denser end
+_BLOCK = 2048  # integrals that are refined together
 
 
-def spread(distribution: Univariate, *values: ArrayLike) -> list[Array]:
+def with_batch(distribution: Univariate, *values: ArrayLike) -> list[Array]:
     """The values, broadcast with each other and with the batch."""
     return list(floats(*values, np.broadcast_to(0.0, distribution.batch_shape))[:-1])
 
 
-def _under(distribution: Univariate, low: Array) -> Array:
+def _just_below(distribution: Univariate, low: Array) -> Array:
     """The x at which P(X <= x) is P(X < low)."""
     return np.asarray(np.nextafter(low, -np.inf)) if kind_of(distribution).atoms else low
 
 
 def log_outside(distribution: Univariate, low: ArrayLike, high: ArrayLike) -> Array:
     """log P(X < low or X > high)."""
-    low, high = spread(distribution, low, high)
+    low, high = with_batch(distribution, low, high)
     if isinstance(distribution, MixtureSums):
         return np.minimum(distribution._log_mixed(log_outside, low, high), 0.0)
-    under = distribution._logcdf(_under(distribution, low))
+    under = distribution._logcdf(_just_below(distribution, low))
     return np.minimum(np.logaddexp(under, distribution._logsf(high)), 0.0)
 
 
@@ -48,7 +59,7 @@ def log_range(distribution: Univariate, low: ArrayLike, high: ArrayLike) -> Arra
     >>> round(float(log_range(pc.Beta(2, 2), 0.5, 0.5 + 2**-50)), 9)
     -34.25189392
     """
-    low, high = spread(distribution, low, high)
+    low, high = with_batch(distribution, low, high)
     if isinstance(distribution, MixtureSums):
         result = np.minimum(distribution._log_mixed(log_range, low, high), 0.0)
     elif isinstance(distribution, Finite):
@@ -57,7 +68,7 @@ def log_range(distribution: Univariate, low: ArrayLike, high: ArrayLike) -> Arra
         result = log_sum_exp(np.where(inside, distribution.log_weights, -np.inf))
     else:
         return _from_tails(distribution, low, high)
-    if (likely := result > -1e-3).any():
+    if (likely := result > NEARLY_CERTAIN).any():
         result = np.where(likely, log1mexp(log_outside(distribution, low, high)), result)
     return result
 
@@ -68,14 +79,14 @@ def _from_tails(distribution: Univariate, low: Array, high: Array) -> Array:
     low, high = floats(np.maximum(low, first), np.minimum(high, last))
     if kind.lattice:
         low, high = floats(np.ceil(low), np.floor(high))
-    before = _under(distribution, low)
+    before = _just_below(distribution, low)
     under, over = distribution._logcdf(before), distribution._logsf(high)
     outside = np.logaddexp(under, over)
     result = np.array(log1mexp(outside))
     empty = (low > high) if kind.atoms else (low >= high)
     narrow = np.zeros(low.shape, dtype=bool)
     for upper in (False, True):
-        at = np.asarray((outside > -0.1) & ((under > over) == upper) & ~empty)
+        at = np.asarray((outside > _MOSTLY_OUTSIDE) & ((under > over) == upper) & ~empty)
         if at.any():
             part = members_at(distribution, at)
             tail = part._logsf(before[at]) if upper else part._logcdf(high[at])
@@ -85,17 +96,17 @@ def _from_tails(distribution: Univariate, low: Array, high: Array) -> Array:
     if narrow.any():
         part, a, b = members_at(distribution, narrow), low[narrow], high[narrow]
         if kind.lattice:
-            result[narrow] = _log_run(part, a, b, result[narrow])
+            result[narrow] = _log_sum_of_masses(part, a, b, result[narrow])
         elif not kind.atoms:
-            result[narrow] = _log_narrow(part, a, b, result[narrow])
+            result[narrow] = _log_integral(part, a, b, result[narrow])
     return np.where(empty, -np.inf, result)
 
 
-def _log_run(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
+def _log_sum_of_masses(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
     if isinstance(flat, Discrete):
         return log_smooth_sum(lambda row, j, _: flat[row]._log_mass(low[row] + j), high - low)
     # Without a formula between the whole numbers, only a short run can be summed.
-    short = high - low < 1000
+    short = high - low < _MAX_RUN
     k = low[short] + np.arange(np.max((high - low)[short], initial=0) + 1)[:, None]
     if short.any():
         terms = flat[short]._logpmf(np.minimum(k, high[short]))
@@ -103,7 +114,7 @@ def _log_run(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
     return rough
 
 
-def _log_narrow(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
+def _log_integral(flat: Univariate, low: Array, high: Array, rough: Array) -> Array:
     """By quadrature, except beside a pole of the density, where the tails are the safer."""
     first, last = flat._support()
     at = (low > first) & (high < last) & np.isfinite(high - low)
@@ -122,15 +133,15 @@ def log_from_end(flat: Univariate, low: Array, high: Array) -> tuple[Array, Arra
     tail = np.where(rising, flat._logcdf(start), flat._logsf(start))
     # The tail over the density is the distance in which the density falls by a factor of e.
     scale = np.fmin(np.exp(tail - np.fmax(at_low, at_high)), width)
-    far = np.minimum(np.log1p(width / scale), 8.0)
+    far = np.minimum(np.log1p(width / scale), _LOG_REACH)
     step, result = np.where(rising, -scale, scale), np.empty(len(low))
-    for first in range(0, len(low), 2048):
-        rows = slice(first, first + 2048)
-        result[rows] = _falling_area(flat[rows], start[rows], step[rows], far[rows])
+    for first in range(0, len(low), _BLOCK):
+        rows = slice(first, first + _BLOCK)
+        result[rows] = _relative_area(flat[rows], start[rows], step[rows], far[rows])
     return start, np.log(scale) + np.log(result)
 
 
-def _falling_area(flat: Univariate, start: Array, step: Array, far: Array) -> Array:
+def _relative_area(flat: Univariate, start: Array, step: Array, far: Array) -> Array:
     def density(u: Array) -> Array:
         return np.exp(np.nan_to_num(flat._log_ratio(start, step * np.expm1(u)), nan=-np.inf) + u)
 

@@ -5,10 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from pseudocount.distributions.base import Univariate
-from pseudocount.distributions.numerics.peaks import Outline, rounding
-from pseudocount.distributions.numerics.probe import TIE, edges, evaluate
+from pseudocount.distributions.numerics.peaks import Outline, tie_tolerance
+from pseudocount.distributions.numerics.probe import TIE, evaluate, support_edges
 from pseudocount.special.logs import Array
 from pseudocount.special.roots import Bracket, close_in, solve
+
+_LOG_DENSITY_TOLERANCE = 1e-13  # for the limits of a region
+_MASS_TOLERANCE = 1e-11  # for the mass inside them, as a share of it
+_PLATEAU = 1e-10  # a miss this large shows that the density is flat at the level
 
 
 class Pieces(NamedTuple):
@@ -56,8 +60,12 @@ def most_probable(log_masses: Array, mass: float) -> Array:
     """
     ascending = np.sort(log_masses, axis=-1)
     if mass > 0.5:
-        spare = np.maximum(-np.expm1(np.logaddexp.reduce(log_masses, axis=-1, keepdims=True)), 0)
-        left_out = np.cumsum(np.exp(ascending), axis=-1) + np.where(spare < 1e-14, 0.0, spare)
+        left_over = np.maximum(
+            -np.expm1(np.logaddexp.reduce(log_masses, axis=-1, keepdims=True)), 0
+        )
+        left_out = np.cumsum(np.exp(ascending), axis=-1) + np.where(
+            left_over < 1e-14, 0.0, left_over
+        )
         spared = left_out <= (1 - mass) * (1 + TIE) + 1e-16
     else:
         held = np.cumsum(np.exp(ascending[..., ::-1]), axis=-1)[..., ::-1]
@@ -82,7 +90,7 @@ class LevelSets:
         self.points_below = np.hstack([zero, np.cumsum(masses, axis=1)])
         self.points_above = np.hstack([np.cumsum(masses[:, ::-1], axis=1)[:, ::-1], zero])
         # Ends just outside the support, where the density is zero, close every piece.
-        ends = edges(distribution)[[0, -1]]
+        ends = support_edges(distribution)[[0, -1]]
         x = np.vstack([ends[0], shape.x, ends[1]])
         self.x = np.where(np.isnan(x), ends[1], x).T.copy()
         height = np.pad(shape.height, ((1, 1), (0, 0)), constant_values=-np.inf)
@@ -102,7 +110,7 @@ class LevelSets:
             lambda x, i: self.function(sign[i] * x, who[i]) - level[row[i]],
             Bracket(*ends, excess[row, outer], excess[row, inner]),
             self.whole,
-            ftol=0.0 if self.whole else 1e-13,
+            ftol=0.0 if self.whole else _LOG_DENSITY_TOLERANCE,
         )
         # A limit that underflows is zero.
         x = np.where(np.abs(found.high) > 5e-324, sign * found.high, 0.0)
@@ -128,13 +136,13 @@ class LevelSets:
         total = np.bincount(at, np.maximum(gaps, 0.0), len(members))
         return np.where(np.bincount(at, minlength=len(members)) > 0, total, 1.0)
 
-    def _first_guess(self, members: Array, spare: float) -> Array:
+    def _first_guess(self, members: Array, left_over: float) -> Array:
         """The level, with each cell of the outline taken as flat."""
         x, height = self.x[members], self.height[members]
         level = (height[:, 1:] + height[:, :-1]) / 2
         masses = np.nan_to_num(np.exp(level) * np.diff(x), nan=0.0, posinf=0.0)
         order = np.argsort(level, axis=1)
-        enough = np.cumsum(np.take_along_axis(masses, order, 1), axis=1) >= spare
+        enough = np.cumsum(np.take_along_axis(masses, order, 1), axis=1) >= left_over
         rows = np.arange(len(members))
         return np.nan_to_num(level[rows, order[rows, enough.argmax(axis=1)]], posinf=0, neginf=0)
 
@@ -144,29 +152,31 @@ class LevelSets:
         Where the density is flat at the last level, the part nearest to the rest of the region is
         taken; failing that, the part nearest to `anchor`; and failing that, the middle.
         """
-        spare = (1 - mass) * (1 + TIE) + 1e-16 if self.whole else 1 - mass
+        left_over = (1 - mass) * (1 + TIE) + 1e-16 if self.whole else 1 - mass
 
         def excess(level: Array, rows: Array) -> Array:
-            return np.log(self.outside(self.above(level, members[rows]), members[rows]) / spare)
+            return np.log(self.outside(self.above(level, members[rows]), members[rows]) / left_over)
 
         top = self.height[members].max(axis=1)
-        ends = Bracket.between(np.full(len(members), -np.inf), top + rounding(top))
-        close_in(excess, ends, self._first_guess(members, spare), np.ones(len(members)))
-        ftol = 0.0 if self.whole else 1e-11 * mass
+        ends = Bracket.between(np.full(len(members), -np.inf), top + tie_tolerance(top))
+        close_in(excess, ends, self._first_guess(members, left_over), np.ones(len(members)))
+        ftol = 0.0 if self.whole else _MASS_TOLERANCE * mass
         level, upper = solve(excess, ends, xtol=TIE / 10, ftol=ftol)[:2]
         if self.whole:
             return self.above(level - TIE, members)
         pieces = self.above(level, members)
         rows = np.flatnonzero(upper > level)
         if rows.size:
-            rows = rows[excess(level[rows], rows) < -1e-10 * mass]
+            rows = rows[excess(level[rows], rows) < -_PLATEAU * mass]
         if rows.size:
-            flat = self._share_flat(level[rows], members[rows], anchor[rows], spare)
+            flat = self._split_plateau(level[rows], members[rows], anchor[rows], left_over)
             pieces = pieces.replaced(members[rows], flat)
         return pieces
 
-    def _share_flat(self, level: Array, members: Array, anchor: Array, spare: float) -> Pieces:
-        band = rounding(level)
+    def _split_plateau(
+        self, level: Array, members: Array, anchor: Array, left_over: float
+    ) -> Pieces:
+        band = tie_tolerance(level)
         most, least = self.above(level - band, members), self.above(level + band, members)
         low, high = _hull(most, members)
         centre = np.mean(_hull(least, members), axis=0)
@@ -184,7 +194,7 @@ class LevelSets:
             return merged(joined(near, Pieces(*(v[keep] for v in least))))
 
         ends = Bracket.between(np.zeros(len(members)), high - low)
-        radius = solve(lambda r, i: spare - self.outside(within(r, i), members[i]), ends).high
+        radius = solve(lambda r, i: left_over - self.outside(within(r, i), members[i]), ends).high
         return within(radius, np.arange(len(members)))
 
 

@@ -20,7 +20,7 @@ _TOLERANCE = 1e-9
 _RADIUS = 9.0
 # By the number of breaks. The first grid is fine enough not to step over a broad feature.
 _STEPS = {2: (0.1, 0.07, 0.03, 0.015), 3: (0.4, 0.3, 0.2, 0.14, 0.1), 4: (0.55, 0.45, 0.36, 0.29)}
-_MEND = "use marginals().expect for a function of one share, or average over sample()"
+_ADVICE = "use marginals().expect for a function of one share, or average over sample()"
 
 
 def _break(alpha: Array, i: int, z: Array) -> tuple[Array, Array]:
@@ -77,7 +77,7 @@ def _several_breaks(function: Function, alpha: Array) -> Array | None:
         if alpha[..., 0].size * (2 * _RADIUS / step) ** breaks > MAX_TERMS:
             raise LimitError(
                 f"the expectation needs more than the limit of {MAX_TERMS:g} points; "
-                f"take fewer distributions at a time, {_MEND}"
+                f"take fewer distributions at a time, {_ADVICE}"
             )
         value, magnitude, rim = _on_grid(function, alpha, step)
         if not np.isfinite(value).all():
@@ -96,12 +96,12 @@ def dirichlet_expectation(function: Function, alpha: Array) -> Array:
     if alpha.shape[-1] > MAX_CATEGORIES:
         raise LimitError(
             f"expect integrates over at most {MAX_CATEGORIES} categories, "
-            f"not {alpha.shape[-1]}; {_MEND}"
+            f"not {alpha.shape[-1]}; {_ADVICE}"
         )
     value = (_one_break if alpha.shape[-1] == 2 else _several_breaks)(function, alpha)
     if value is None:
         raise LimitError(
             f"the expectation does not reach an error of {_TOLERANCE:g}: it may not exist, "
-            f"or the function is too rough; {_MEND}"
+            f"or the function is too rough; {_ADVICE}"
         )
     return value

@@ -15,7 +15,10 @@ from pseudocount.distributions.families.normal import Normal
 from pseudocount.special.logs import Array
 from pseudocount.special.stretch import Stretch
 
-_BLOCK = 1 << 14
+_BLOCK = 1 << 14  # members times components that are worked on at once
+_LEAST_TAIL = 1e-4  # smaller tails go to the general search
+_SETTLED = 1e-5  # a Newton step of this many sds leaves an error near its square
+_CELLS = 24  # of the grid on which peaks are counted
 
 
 class Shrunken(StackedMixture):
@@ -51,7 +54,7 @@ class Shrunken(StackedMixture):
         return np.hstack(parts)[:, back].reshape(-1, *self.batch_shape)
 
     def _quantile(self, p: Array, upper: bool) -> Array:
-        if p.ndim or not 1e-4 < p < 1 - 1e-4:
+        if p.ndim or not _LEAST_TAIL < p < 1 - _LEAST_TAIL:
             return super()._quantile(p, upper)
         below = 1 - p if upper else p
         return self._each(
@@ -129,24 +132,24 @@ class _Rows:
             slope = self.terms(x).sum(axis=-1) * np.exp(self.stretch.log_slope(u) + z * z / 2)
             step = (special.ndtri(p) - z) / (slope * np.sqrt(2 * np.pi))
             u = u + np.clip(step, -3 * width, 3 * width)
-            if not (np.abs(step) > 1e-5 * width).any():
+            if not (np.abs(step) > _SETTLED * width).any():
                 break
-        return np.where(np.abs(step) <= 1e-5 * width, self.stretch.value(u), np.nan)
+        return np.where(np.abs(step) <= _SETTLED * width, self.stretch.value(u), np.nan)
 
     def _outline(self) -> tuple[Array, Array]:
         """Even places, and the position of the density's peak there; -1 if there are several."""
         low, high = self.stretch.low, self.stretch.high
         first = np.fmax(self.mean - 4 * self.sd, 0.99 * low + 0.01 * self.mean)
         last = np.fmin(self.mean + 4 * self.sd, 0.99 * high + 0.01 * self.mean)
-        x = np.linspace(first, last, 25)
+        x = np.linspace(first, last, _CELLS + 1)
         heights = self.terms(x).sum(axis=-1)
         top, change = heights.argmax(axis=0), np.diff(heights, axis=0)
-        against = np.where(np.arange(24)[:, None] < top, -change, change).max(axis=0)
+        against = np.where(np.arange(_CELLS)[:, None] < top, -change, change).max(axis=0)
         return x, np.where(against < 1e-4 * heights.max(axis=0), top, -1)
 
     def mode(self) -> Array:
         x, top = self._outline()
-        low, high = (x[np.clip(top + i, 0, 24), np.arange(len(top))] for i in (-1, 1))
+        low, high = (x[np.clip(top + i, 0, _CELLS), np.arange(len(top))] for i in (-1, 1))
         for _ in range(24):
             middle = (low + high) / 2
             rising = (self.terms(middle) * self.slopes(middle)).sum(axis=-1) > 0
@@ -158,7 +161,7 @@ class _Rows:
     def hdi(self, mass: float) -> Array:
         top = self._outline()[1]
         u, width = self._guess(np.array([[0.5 - mass / 2], [0.5 + mass / 2]]))
-        end = np.stack([top == 0, top == 24])
+        end = np.stack([top == 0, top == _CELLS])
         for _ in range(30):
             x = self.stretch.value(u)
             terms, rate = self.terms(x), np.exp(self.stretch.log_slope(u))
@@ -169,9 +172,11 @@ class _Rows:
             size = np.abs(step).max(axis=0) / width
             u = u + step / np.maximum(size, 1)
             # A limit that runs into a bound is on it.
-            if not ((size > 1e-5) & ~end.any(axis=0)).any():
+            if not ((size > _SETTLED) & ~end.any(axis=0)).any():
                 break
-        found = np.where((size <= 1e-5) & (top >= 0) & (u[0] < u[1]), self.stretch.value(u), np.nan)
+        found = np.where(
+            (size <= _SETTLED) & (top >= 0) & (u[0] < u[1]), self.stretch.value(u), np.nan
+        )
         for side, (bound, p) in enumerate(
             ((self.stretch.low, mass), (self.stretch.high, 1 - mass))
         ):

@@ -184,11 +184,9 @@ class Tabulated(TransformedNormal, Continuous):
     def _column(self, values: Array) -> Array:
         return values.reshape(-1, *[1] * len(self.batch_shape))
 
-    def _some_knots(self, count: int) -> Array:
-        return np.moveaxis(self.knots, -1, 0)[:: -(-self.knots.shape[-1] // count)]
-
     def _landmarks(self) -> Array:
-        return self._stretch.value(self._some_knots(48))
+        every = -(-self.knots.shape[-1] // 48)  # at most 48 of the knots
+        return self._stretch.value(np.moveaxis(self.knots, -1, 0)[::every])
 
     def _expect(self, function: Function) -> Array:
         def integrand(z: Array) -> Array:
