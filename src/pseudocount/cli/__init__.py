@@ -18,7 +18,7 @@ class _Program(Menu):
         ctx.meta.update({WORDS: list(args), WARNINGS: []})
         return super().parse_args(ctx, args)
 
-    def invoke(self, ctx: click.Context) -> Any:
+    def invoke(self, ctx: click.Context) -> None:
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
             ctx.meta[WARNINGS].append(str(message))
             say(f"Warning: {message}")
@@ -26,7 +26,7 @@ class _Program(Menu):
         with warnings.catch_warnings():
             warnings.showwarning = show
             try:
-                return super().invoke(ctx)
+                super().invoke(ctx)
             except PseudocountError as error:
                 say(f"Error: {error}")
                 ctx.exit(2)

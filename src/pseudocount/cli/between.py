@@ -1,40 +1,35 @@
 """The flags of `pseudocount fit` that compare groups."""
 
-from typing import Any
-
 import click
 
 from pseudocount.analysis.groups.tables import contrast_columns, rank_columns
-from pseudocount.cli.fitting import Given
+from pseudocount.cli.sections import Given, option, switch
 from pseudocount.core.fit import Fit
 from pseudocount.core.summary import heading
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 
 FLAGS = [
-    click.Option(
-        ["--rank"],
+    option(
+        "--rank",
+        "Show each group's probability of being best, and its expected loss.",
         type=click.Choice(["highest", "lowest"]),
         is_flag=False,
         flag_value="highest",
-        help="Show each group's probability of being best, and its expected loss.",
     ),
-    click.Option(
-        ["--contrast"],
+    option(
+        "--contrast FIRST SECOND",
+        "Show one group less another. With several --by columns, a group is written a,b.",
         nargs=2,
-        metavar="FIRST SECOND",
-        help="Show one group less another. With several --by columns, a group is written a,b.",
     ),
-    click.Option(["--versus"], metavar="GROUP", help="Contrast every other group with this one."),
-    click.Option(["--parameter"], metavar="NAME", help="The parameter to rank, contrast or plot."),
-    click.Option(["--ratio"], is_flag=True, help="Contrast by ratio, not by difference."),
-    click.Option(
-        ["--rope"], metavar="LOW..HIGH", help="Add the probability that the contrast is in a range."
-    ),
+    option("--versus GROUP", "Contrast every other group with this one."),
+    option("--parameter NAME", "The parameter to rank, contrast or plot."),
+    switch("--ratio", "Contrast by ratio, not by difference."),
+    option("--rope LOW..HIGH", "Add the probability that the contrast is in a range."),
 ]
 
 
-def _group(fit: Fit, text: str | None) -> Any:
+def _group(fit: Fit, text: str | None) -> str | tuple[str, ...] | None:
     return tuple(text.split(",")) if text is not None and len(fit.by) > 1 else text
 
 

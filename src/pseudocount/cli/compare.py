@@ -8,9 +8,8 @@ import click
 from pseudocount.analysis.evidence.compare import Comparison, compare
 from pseudocount.cli import fitting, output, own_model, publish
 from pseudocount.cli.fit import MASS, PREDICTING, future, prediction_line
-from pseudocount.cli.fitting import Given
-from pseudocount.cli.priors import assignments, parse
-from pseudocount.cli.sections import Sectioned
+from pseudocount.cli.priors import Value, assignments, parse
+from pseudocount.cli.sections import Given, Sectioned, present, repeated, switch
 from pseudocount.core.declarations import unknown
 from pseudocount.core.fit import Fit
 from pseudocount.core.model import Model
@@ -26,26 +25,17 @@ pseudocount compare MODEL MODEL DATA --outcome ... --by participant [--random-ef
 pseudocount compare proportion DATA --outcome ... --by participant --pool
 pseudocount compare one.fit other.fit [--model my_model.py]
 """
-HYPOTHESIS = click.Option(
-    ["--hypothesis"],
-    multiple=True,
-    metavar="'NAME: PARAMETER=PRIOR; ...'",
-    help="A rival, by its priors and options; with several models, model=NAME too. Repeats.",
+HYPOTHESIS = repeated(
+    "--hypothesis 'NAME: PARAMETER=PRIOR; ...'",
+    "A rival, by its priors and options; with several models, model=NAME too. Repeats.",
 )
 _RESULTS = [
-    click.Option(
-        ["--weight"],
-        multiple=True,
-        metavar="NAME=NUMBER",
-        help="A rival's prior weight. Default: 1 for each. Repeats.",
+    repeated("--weight NAME=NUMBER", "A rival's prior weight. Default: 1 for each. Repeats."),
+    switch("--total", "Add the evidence of all groups together."),
+    switch(
+        "--random-effects", "Let groups follow different models, and show how common each model is."
     ),
-    click.Option(["--total"], is_flag=True, help="Add the evidence of all groups together."),
-    click.Option(
-        ["--random-effects"],
-        is_flag=True,
-        help="Let groups follow different models, and show how common each model is.",
-    ),
-    click.Option(["--average"], is_flag=True, help="Show the model-averaged estimates."),
+    switch("--average", "Show the model-averaged estimates."),
     *PREDICTING,
     MASS,
 ]
@@ -54,7 +44,7 @@ _SECTIONS = {"Results": _RESULTS, "Output": publish.OPTIONS}
 
 def rivals(models: Sequence[type[Model]], given: Given, fewest: int = 2) -> dict[str, Model]:
     """The models, or the hypotheses, with their priors and options."""
-    shared = assignments(given["prior"], "--prior", "'theta=beta(2, 2)'")
+    shared = fitting.given_priors(given)
     known = {name for model in models for name in model.parameters} | {"joint"}
     for name in shared.keys() - known:
         raise unknown("parameter", name, sorted(known))
@@ -73,7 +63,7 @@ def rivals(models: Sequence[type[Model]], given: Given, fewest: int = 2) -> dict
         if name not in by_name:
             raise ParameterError(f"in {text!r}, say model= one of {', '.join(by_name)}")
         model = by_name[name]
-        arguments = {k: given[k] for k in model.options if given[k] is not None}
+        arguments = present(given, model.options)
         arguments |= {k: v for k, v in shared.items() if k in model.parameters or len(by_name) == 1}
         arguments |= {k: v if k in model.options else parse(v) for k, v in own.items()}
         if label.strip() in found:
@@ -88,8 +78,8 @@ def _poolings(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
     """Complete, partial and no pooling. Each --prior goes to the fits that have its parameter."""
     if len(models) > 1 or given["hypothesis"]:
         raise ParameterError("--pool takes one model and no --hypothesis; compare saved fits")
-    model, priors = models[0], assignments(given["prior"], "--prior", "'theta=beta(2, 2)'")
-    pool = {name: priors.pop(name) for name in fitting.population_names(model) if name in priors}
+    model = models[0]
+    priors, pool = fitting.split_priors(model, given)
     data, arguments = fitting.data_arguments(model, given)
     common = {k: v for k, v in priors.items() if k != next(iter(model.parameters))}
     partial = model(**common).fit(data, pool=pool, **arguments)
@@ -99,11 +89,8 @@ def _poolings(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
         if not parameter.default.proper:
             priors.setdefault(name, used.get(name, used["mean"]))
     complete = model(**priors).fit(data, **{k: v for k, v in arguments.items() if k != "by"})
-    return {
-        "complete": complete,
-        "partial": partial,
-        "none": model(**priors).fit(data, **arguments),
-    }
+    separate = model(**priors).fit(data, **arguments)
+    return {"complete": complete, "partial": partial, "none": separate}
 
 
 def _fit_all(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
@@ -111,13 +98,13 @@ def _fit_all(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
     for label, model in ({} if fits else rivals(models, given)).items():
         data, arguments = fitting.data_arguments(type(model), given)
         fits[label] = model.fit(data, **arguments)
-    for notice in dict.fromkeys(notice for fit in fits.values() for notice in fit.notices):
-        output.say(f"Note: {notice}")
+    output.announce(dict.fromkeys(notice for fit in fits.values() for notice in fit.notices))
     return fits
 
 
 def _weights(names: Sequence[str], texts: Sequence[str]) -> dict[str, Any]:
-    weights: dict[str, Any] = dict.fromkeys(names, 1)
+    """Each rival's weight as it was written. `compare` refuses one that is not a number."""
+    weights: dict[str, Value] = dict.fromkeys(names, 1)
     for name, _, value in (text.rpartition("=") for text in texts):
         if name not in weights:
             raise unknown("rival in --weight NAME=NUMBER", name, names)
@@ -184,7 +171,7 @@ class _Compare(fitting.ForEachModel):
 
 
 def _of_files(paths: list[str], models: list[type[Model]]) -> click.Command:
-    def run(**given: Any) -> None:
+    def run(given: Given) -> None:
         for path in paths:
             output.protect(path, *output.targets(given))
         _show({path: load(path, models) for path in paths}, _checked(given))
@@ -193,13 +180,12 @@ def _of_files(paths: list[str], models: list[type[Model]]) -> click.Command:
 
 
 def _of_models(models: Sequence[type[Model]]) -> Sectioned:
-    own = {f.name: f for model in reversed(models) for f in fitting.model_flags(model)}
-    pool = click.Option(["--pool"], is_flag=True, help="Compare complete, partial and no pooling.")
+    pool = switch("--pool", "Compare complete, partial and no pooling.")
     return Sectioned(
         "compare",
-        lambda **given: _show(_fit_all(models, _checked(given)), given),
+        lambda given: _show(_fit_all(models, _checked(given)), given),
         {
-            "Models": [fitting.DATA, *own.values(), HYPOTHESIS, fitting.PRIOR, pool],
+            "Models": [fitting.DATA, *fitting.model_flags(models), HYPOTHESIS, fitting.PRIOR, pool],
             "Data": fitting.READING,
             **_SECTIONS,
             "Numerical integration": fitting.ENGINE,

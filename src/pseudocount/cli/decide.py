@@ -1,20 +1,21 @@
 """`pseudocount decide`."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import click
 
 from pseudocount import tables
-from pseudocount.analysis.decisions.bet import NO_BREAK_EVEN, UTILITIES, bet, break_even_priors
-from pseudocount.analysis.decisions.decide import Subject, decide
+from pseudocount.analysis.decisions.bet import NO_BREAK_EVEN, UTILITIES, Bet, bet, break_even_priors
+from pseudocount.analysis.decisions.decide import Decision, Subject, decide
 from pseudocount.analysis.decisions.estimate import LOSSES, estimate_columns
 from pseudocount.analysis.decisions.information import information_columns
 from pseudocount.cli import publish
 from pseudocount.cli.fit import future
-from pseudocount.cli.fitting import ForEachModel, Given, flag, model_command, run_fit
+from pseudocount.cli.fitting import ForEachModel, flag, model_command, run_fit
 from pseudocount.cli.output import emit, protect, targets
 from pseudocount.cli.priors import assignments, parse
+from pseudocount.cli.sections import Given, option, repeated
 from pseudocount.core.declarations import unknown
 from pseudocount.core.fit import Fit
 from pseudocount.core.model import Model
@@ -23,49 +24,44 @@ from pseudocount.errors import DataError, ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables.request import Kind
 
+#: A fraction is read here. Any other value, or a range, goes on as text.
+_State = float | str
+#: An action with its pairs of state and loss, all as they were written.
+_Row = tuple[str, Iterable[tuple[str, str]]]
+
 
 class _Answer(NamedTuple):
     columns: Mapping[str, Array]
     line: str
     #: What is plotted and reported.
-    result: Any
+    result: Fit | Decision | Bet
     #: Whether the table is that result's own.
     own: bool
 
 
-def _flag(name: str, metavar: str, help: str, **more: Any) -> click.Option:
-    return click.Option([name], metavar=metavar, help=help, **more)
-
-
 _FLAGS = [
-    _flag("--parameter", "NAME", "The parameter to decide about, such as mu or 'theta[red]'."),
-    _flag(
-        "--predict",
-        "NAME=VALUE",
+    option("--parameter NAME", "The parameter to decide about, such as mu or 'theta[red]'."),
+    repeated(
+        "--predict NAME=VALUE",
         "Decide about a future outcome: that of trials=10 say, or the `next` one.",
-        multiple=True,
     ),
-    _flag("--part", "LABEL", "With --predict: the category whose count it is about."),
-    _flag("--loss", "ROW", "An action's losses: 'ship: <0.5=10, >=0.5=0'. Repeats.", multiple=True),
-    _flag("--losses", "FILE", "A table with the column `action`, and a column for each state."),
-    _flag(
-        "--information",
-        "N|perfect",
+    option("--part LABEL", "With --predict: the category whose count it is about."),
+    repeated("--loss ROW", "An action's losses: 'ship: <0.5=10, >=0.5=0'. Repeats."),
+    option("--losses FILE", "A table with the column `action`, and a column for each state."),
+    repeated(
+        "--information N|perfect",
         "Show the value of N more observations, or of perfect information. Repeats.",
-        multiple=True,
     ),
-    _flag("--each", "NAME=VALUE", "What those N are like, such as exposure=2.", multiple=True),
-    click.Option(
-        ["--estimate"], type=click.Choice(list(LOSSES)), help="The best value under this loss."
-    ),
-    _flag("--under", "COST", "The asymmetric loss for each unit too low."),
-    _flag("--over", "COST", "The asymmetric loss for each unit too high."),
-    _flag("--bet", "EVENT", "Weigh a bet on 1, '>=8', 3..7 or 2,4,6."),
-    _flag("--stake", "AMOUNT", "What a lost bet costs; may be inf. Default: 1."),
-    _flag("--win", "AMOUNT", "What a won bet gains. Default: 1."),
-    click.Option(["--utility"], type=click.Choice(list(UTILITIES)), help="Default: money itself."),
-    _flag("--wealth", "AMOUNT", "The wealth before the bet, for --utility."),
-    _flag("--break-even", "VALUE", "Add this hypothesis's prior at which the bet is fair."),
+    repeated("--each NAME=VALUE", "What those N are like, such as exposure=2."),
+    option("--estimate", "The best value under this loss.", type=click.Choice(list(LOSSES))),
+    option("--under COST", "The asymmetric loss for each unit too low."),
+    option("--over COST", "The asymmetric loss for each unit too high."),
+    option("--bet EVENT", "Weigh a bet on 1, '>=8', 3..7 or 2,4,6."),
+    option("--stake AMOUNT", "What a lost bet costs; may be inf. Default: 1."),
+    option("--win AMOUNT", "What a won bet gains. Default: 1."),
+    option("--utility", "Default: money itself.", type=click.Choice(list(UTILITIES))),
+    option("--wealth AMOUNT", "The wealth before the bet, for --utility."),
+    option("--break-even VALUE", "Add this hypothesis's prior at which the bet is fair."),
 ]
 #: Flags that mean something only beside one of some others.
 _NEEDS = {
@@ -87,17 +83,16 @@ def _number(text: str, what: str) -> float:
     return value
 
 
-def _numbers(given: Given, *names: str) -> dict[str, Any]:
+def _numbers(given: Given, *names: str) -> dict[str, float]:
     return {k: _number(given[k], flag(k)) for k in names if given[k] is not None}
 
 
-def _state(text: str) -> Any:
-    """A value, which may be a fraction, or else a range as text."""
+def _state(text: str) -> _State:
     return _number(text, "a state") if "/" in text else text.strip()
 
 
-def _table(rows: Iterable[tuple[str, Iterable[tuple[str, str]]]]) -> dict[str, dict[Any, float]]:
-    table: dict[str, dict[Any, float]] = {}
+def _table(rows: Iterable[_Row]) -> dict[str, dict[_State, float]]:
+    table: dict[str, dict[_State, float]] = {}
     for action, cells in rows:
         if (action := action.strip()) in table or not action:
             raise ParameterError(f"each action needs a name of its own, unlike {action!r}")
@@ -109,7 +104,7 @@ def _table(rows: Iterable[tuple[str, Iterable[tuple[str, str]]]]) -> dict[str, d
     return table
 
 
-def _row(text: str) -> tuple[str, list[tuple[str, str]]]:
+def _row(text: str) -> _Row:
     action, _, cells = text.rpartition(":")
     pairs = [cell.rpartition("=")[::2] for cell in cells.split(",")]
     if not action or not all(state.strip(" <>!") for state, _ in pairs):
@@ -119,7 +114,7 @@ def _row(text: str) -> tuple[str, list[tuple[str, str]]]:
     return action, pairs
 
 
-def _read(path: str) -> list[tuple[str, Iterable[tuple[str, str]]]]:
+def _read(path: str) -> list[_Row]:
     def read(kinds: Mapping[str, Kind]) -> Mapping[str, Array]:
         columns = {k: tables.Column(k, kind, may_be_missing=True) for k, kind in kinds.items()}
         return tables.read_rows(path, columns).values
@@ -185,8 +180,8 @@ def _estimate(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
 
 def _bet(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
     event = [_state(text) for text in given["bet"].split(",")]
-    terms = _numbers(given, "stake", "win", "wealth")
-    found, more = bet(subject, event, utility=given["utility"], **terms), {}
+    terms = {"utility": given["utility"], **_numbers(given, "stake", "win", "wealth")}
+    found, more = bet(subject, event, **terms), {}
     if given["break_even"] is not None:
         if not given["predict"] or given["part"]:
             raise ParameterError("--break-even needs a bet on a future number, with --predict")

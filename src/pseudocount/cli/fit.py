@@ -1,25 +1,16 @@
 """`pseudocount fit`."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import click
 
 from pseudocount.analysis.checking.checks import check
 from pseudocount.analysis.evidence.sensitivity import sensitivity_columns
 from pseudocount.analysis.evidence.sequential import sequential
-from pseudocount.cli import between, publish
-from pseudocount.cli.fitting import (
-    ForEachModel,
-    Given,
-    announce,
-    build_model,
-    data_arguments,
-    model_command,
-    run_fit,
-)
-from pseudocount.cli.output import emit, protect, say
-from pseudocount.cli.priors import assignments, parse
+from pseudocount.cli import between, fitting, publish
+from pseudocount.cli.output import announce, emit, protect, say
+from pseudocount.cli.priors import Value, assignments, parse
+from pseudocount.cli.sections import Given, option, repeated, switch
 from pseudocount.core import summary
 from pseudocount.core.fit import Fit
 from pseudocount.core.model import Model
@@ -33,69 +24,52 @@ from pseudocount.special.logs import Array
 
 Shown = tuple[Mapping[str, Array], list[str]]
 
-MASS = click.Option(
-    ["--mass"], type=float, default=0.95, help="The probability in an interval. Default: 0.95."
-)
+MASS = option("--mass", "The probability in an interval. Default: 0.95.", type=float, default=0.95)
 PREDICTING = [
-    click.Option(
-        ["--predict"],
-        multiple=True,
-        metavar="NAME=VALUE",
-        help="Show the predictive distribution, for trials=10 say, or for the `next` observation.",
+    repeated(
+        "--predict NAME=VALUE",
+        "Show the predictive distribution, for trials=10 say, or for the `next` observation.",
     ),
-    click.Option(
-        ["--event"],
-        metavar="RANGE",
-        help="Show the probability that the predicted outcome is 10, '>=8' or 3..7.",
+    option(
+        "--event RANGE", "Show the probability that the predicted outcome is 10, '>=8' or 3..7."
     ),
 ]
 RESULTS = [
-    click.Option(
-        ["--null"],
-        multiple=True,
-        metavar="NAME=VALUE",
-        help="Add the Bayes factor against theta=0.5, or against a range, theta=0.45..0.55.",
+    repeated(
+        "--null NAME=VALUE",
+        "Add the Bayes factor against theta=0.5, or against a range, theta=0.45..0.55.",
     ),
-    click.Option(
-        ["--alternative"],
+    option(
+        "--alternative",
+        "The side of the null that H1 is on.",
         type=click.Choice(ALTERNATIVES),
         default="two-sided",
-        help="The side of the null that H1 is on.",
     ),
     MASS,
-    click.Option(["--criteria"], is_flag=True, help="Add the maximum log likelihood, AIC and BIC."),
-    click.Option(
-        ["--hypotheses"],
-        is_flag=True,
-        help="Under a finite prior, show each value's prior, likelihood, posterior and odds.",
+    switch("--criteria", "Add the maximum log likelihood, AIC and BIC."),
+    switch(
+        "--hypotheses",
+        "Under a finite prior, show each value's prior, likelihood, posterior and odds.",
     ),
-    click.Option(
-        ["--population"],
-        is_flag=True,
-        help="Of a pooled fit, show only the population; with --predict, a new group's outcome.",
+    switch(
+        "--population",
+        "Of a pooled fit, show only the population; with --predict, a new group's outcome.",
     ),
     *PREDICTING,
-    click.Option(
-        ["--check"], is_flag=True, help="Show observed against predicted responses, by stimulus."
-    ),
-    click.Option(
-        ["--sensitivity"],
-        multiple=True,
-        metavar="NAME=PRIOR",
-        help="Show the results under this prior. Repeats; `auto` narrows and widens the prior.",
+    switch("--check", "Show observed against predicted responses, by stimulus."),
+    repeated(
+        "--sensitivity NAME=PRIOR",
+        "Show the results under this prior. Repeats; `auto` narrows and widens the prior.",
     ),
 ]
 _FLAGS = [
     *RESULTS,
-    click.Option(["--sequential"], is_flag=True, help="Show the results after each row."),
-    click.Option(
-        ["--crossing"],
-        type=float,
-        metavar="BF",
-        help="Show the first row at which BF10 or BF01 reaches this value.",
+    switch("--sequential", "Show the results after each row."),
+    option(
+        "--crossing BF", "Show the first row at which BF10 or BF01 reaches this value.", type=float
     ),
 ]
-_SAVE = click.Option(["--save"], metavar="FILE", help="Keep the fit, to update or use it later.")
+_SAVE = option("--save FILE", "Keep the fit, to update or use it later.")
 _SECTIONS = {
     "Results": _FLAGS,
     "Comparing groups": between.FLAGS,
@@ -103,7 +77,7 @@ _SECTIONS = {
 }
 
 
-def future(given: Given) -> dict[str, Any]:
+def future(given: Given) -> dict[str, Value]:
     """The design of the observation to predict."""
     return assignments((t for t in given["predict"] if t != "next"), "--predict", "trials=10")
 
@@ -114,8 +88,8 @@ def prediction_line(given: Given) -> str:
     return f"Predictive distribution ({', '.join(given['predict'] or ['next'])}){event}"
 
 
-def _null(given: Given) -> dict[str, Any]:
-    def read(text: str) -> Any:
+def _null(given: Given) -> dict[str, Value | str]:
+    def read(text: str) -> Value | str:
         return text if ".." in text or text.lstrip()[:1] in "<>" else parse(text)
 
     texts = (t.replace("<", "=<", 1).replace(">", "=>", 1) for t in given["null"])
@@ -135,9 +109,8 @@ def _summary(fit: Fit, given: Given) -> Shown:
     wide = summary.wide_summary(fit, given["mass"], test)
     if given["criteria"]:
         wide |= {name: column[:, None] for name, column in summary.criteria(fit).items()}
-    return summary.long_table(fit._table.groups, wide), heading(fit, given["mass"]) + _direction(
-        test
-    )
+    lines = heading(fit, given["mass"]) + _direction(test)
+    return summary.long_table(fit._table.groups, wide), lines
 
 
 def _hypotheses(fit: Fit, given: Given) -> Shown:
@@ -159,8 +132,8 @@ def _population(fit: Fit, given: Given) -> Shown:
     return fit.population._columns(given["mass"]), heading(fit, given["mass"])
 
 
-def _priors_to_try(given: Given) -> dict[str, list[Any]]:
-    priors: dict[str, list[Any]] = {}
+def _priors_to_try(given: Given) -> dict[str, list[Value]]:
+    priors: dict[str, list[Value]] = {}
     for text in given["sensitivity"] if given["sensitivity"] != ("auto",) else ():
         for name, prior in assignments([text], "--sensitivity", "'theta=beta(2, 2)'").items():
             priors.setdefault(name, []).append(prior)
@@ -214,7 +187,7 @@ def _show_check(fit: Fit, given: Given) -> None:
     publish.report(result, given)
 
 
-def _chosen(given: Given) -> dict[str, Any]:
+def _chosen(given: Given) -> dict[str, str]:
     return {"parameter": given["parameter"]} if given["parameter"] else {}
 
 
@@ -255,12 +228,15 @@ def _over_time(model: type[Model], given: Given) -> None:
         raise ParameterError(
             "a saved fit has no order of rows; --sequential works on the data alone"
         )
-    if given.get("pool") or given.get("empirical"):
+    if fitting.pools(given):
         raise ParameterError("--sequential cannot pool; leave one of them out")
-    data, arguments = data_arguments(model, given)
+    data, arguments = fitting.data_arguments(model, given)
     null, side = _null(given), given["alternative"]
-    history = sequential(build_model(model, given), data, null=null, alternative=side, **arguments)
-    steps = announce(history._steps)
+    history = sequential(
+        fitting.build_model(model, given), data, null=null, alternative=side, **arguments
+    )
+    steps = history._steps
+    announce(steps.notices)
     if given["crossing"] is None:
         columns, lines = history._columns(given["mass"]), heading(steps, given["mass"])
     else:
@@ -277,15 +253,15 @@ def _run(model: type[Model], given: Given) -> None:
     if {"--sequential", "--crossing"} & set(_asked(given)):
         return _over_time(model, given)
     protect(given.get("data"), given["save"])
-    fit = run_fit(model, given)
+    fit = fitting.run_fit(model, given)
     show(fit, given)
     if given["save"]:
         fit.save(given["save"])
         say(f"Saved the fit in {given['save']}")
 
 
-command = ForEachModel(
+command = fitting.ForEachModel(
     "fit",
-    lambda model: model_command(model, _run, _SECTIONS),
+    lambda model: fitting.model_command(model, _run, _SECTIONS),
     help="Fit a model to a file of trials, for all rows or for each group.",
 )

@@ -2,15 +2,25 @@
 
 import re
 import zipfile
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
 from pseudocount.cli import output, own_model, scheduler
-from pseudocount.cli.priors import assignments
-from pseudocount.cli.sections import Menu, Sectioned, Sections
+from pseudocount.cli.priors import Value, assignments
+from pseudocount.cli.sections import (
+    Given,
+    Menu,
+    Sectioned,
+    Sections,
+    option,
+    present,
+    repeated,
+    switch,
+)
 from pseudocount.core.declarations import unknown
 from pseudocount.core.fit import Fit
 from pseudocount.core.model import Model
@@ -21,71 +31,52 @@ from pseudocount.core.source import READ_KEYWORDS
 from pseudocount.errors import ParameterError
 from pseudocount.models.catalogue import catalogue, manual
 
-Given = Mapping[str, Any]
+#: What the argument DATA holds.
+Data = str | list[Path] | None
 
 _METAVARS: dict[type, str] = {list: "A,B,C", str: "TEXT"}
 
 
-def _data(ctx: click.Context, param: click.Parameter, words: tuple[str, ...]) -> Any:
+def _data(ctx: click.Context, param: click.Parameter, words: tuple[str, ...]) -> Data:
     """One path, folder or glob, or the paths that the shell made of a glob."""
     return [*map(Path, words)] if len(words) > 1 else next(iter(words), None)
 
 
 DATA = click.Argument(["data"], nargs=-1, callback=_data)
 READING = [
-    click.Option(
-        ["--sequence"],
-        metavar="OUTCOMES",
-        help="Outcomes in place of a file: HHTHT or 2,4,9. Column flags then take values.",
+    option(
+        "--sequence OUTCOMES",
+        "Outcomes in place of a file: HHTHT or 2,4,9. Column flags then take values.",
     ),
-    click.Option(["--by"], multiple=True, metavar="COLUMN", help="Fit each group. Repeats."),
-    click.Option(
-        ["--where"],
-        multiple=True,
-        metavar="CONDITION",
-        help="Keep the rows with phase=test, or with 'rt<3'. Repeats.",
-    ),
-    click.Option(["--success"], metavar="LABEL", help="The outcome label that counts as 1."),
-    click.Option(["--sheet"], metavar="NAME", help="A workbook's sheet, by name or number."),
-    click.Option(["--separator"], metavar="CHARACTER", help="Override the detected separator."),
-    click.Option(["--encoding"], metavar="NAME", help="Override the detected encoding."),
-    click.Option(["--decimal"], metavar="MARK", help="The decimal mark: . or ,"),
+    repeated("--by COLUMN", "Fit each group. Repeats."),
+    repeated("--where CONDITION", "Keep the rows with phase=test, or with 'rt<3'. Repeats."),
+    option("--success LABEL", "The outcome label that counts as 1."),
+    option("--sheet NAME", "A workbook's sheet, by name or number."),
+    option("--separator CHARACTER", "Override the detected separator."),
+    option("--encoding NAME", "Override the detected encoding."),
+    option("--decimal MARK", "The decimal mark: . or ,"),
 ]
-PRIOR = click.Option(
-    ["--prior"],
-    multiple=True,
-    metavar="NAME=PRIOR",
-    help="Such as 'theta=beta(2, 2)' or 'theta=finite(0.5, 0.9)'; a number fixes it. Repeats.",
+PRIOR = repeated(
+    "--prior NAME=PRIOR",
+    "Such as 'theta=beta(2, 2)' or 'theta=finite(0.5, 0.9)'; a number fixes it. Repeats.",
 )
-
-
 ENGINE = [
-    click.Option(
-        ["--tolerance"], type=float, help="The error allowed in a log evidence. Default: 0.01."
-    ),
-    click.Option(
-        ["--budget"], type=int, help="The most evaluations in an integral. Default: 1000000."
-    ),
-    click.Option(["--seed"], type=int, help="Fixes the random numbers. Default: 0."),
+    option("--tolerance", "The error allowed in a log evidence. Default: 0.01.", type=float),
+    option("--budget", "The most evaluations in an integral. Default: 1000000.", type=int),
+    option("--seed", "Fixes the random numbers. Default: 0.", type=int),
     click.Option(
         ["--jobs", "n_jobs"], type=int, help="Groups to integrate at once; -1 for one on each core."
     ),
     scheduler.OPTION,
-    click.Option(
-        ["--engine"],
+    option(
+        "--engine",
+        "Integrate even where there is a closed form.",
         type=click.Choice(["auto", "integrate"]),
-        help="Integrate even where there is a closed form.",
     ),
 ]
-
-
 POOLING = [
-    click.Option(
-        ["--pool"], is_flag=True, help="Learn the prior from the groups. --prior is then theirs."
-    ),
-    click.Option(
-        ["--empirical"], is_flag=True, help="Pool with the population at its most likely values."
-    ),
+    switch("--pool", "Learn the prior from the groups. --prior is then theirs."),
+    switch("--empirical", "Pool with the population at its most likely values."),
 ]
 
 
@@ -112,10 +103,11 @@ def option_flags(model: type[Model]) -> list[click.Option]:
     return [
         click.Option(
             [flag(name), name],
-            metavar="|".join(option.choices) or _METAVARS.get(option.type, "N"),
-            help=option.doc + ("" if option.default is None else f" Default: {option.default}."),
+            metavar="|".join(declared.choices) or _METAVARS.get(declared.type, "N"),
+            help=declared.doc
+            + ("" if declared.default is None else f" Default: {declared.default}."),
         )
-        for name, option in model.options.items()
+        for name, declared in model.options.items()
     ]
 
 
@@ -130,32 +122,38 @@ def population_names(model: type[Model]) -> list[str]:
     return [k for k in getattr(model._population, "ranges", ()) if k not in model.parameters]
 
 
-def _priors(model: type[Model], given: Given) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The priors for the model's own parameters, and the keywords of `fit` that make it pool."""
-    priors = assignments(given["prior"], "--prior", "'theta=beta(2, 2)'")
-    shared = {name: priors.pop(name) for name in population_names(model) if name in priors}
-    if given.get("pool") or given.get("empirical"):
-        return priors, {"pool": shared, "empirical": given["empirical"]}
-    for name in shared:
-        raise ParameterError(f"{name} belongs to the population of groups; add --pool")
-    return priors, {}
+def split_priors(model: type[Model], given: Given) -> tuple[dict[str, Value], dict[str, Value]]:
+    """What --prior gives for the model's own parameters, and for those of its population."""
+    priors = given_priors(given)
+    return priors, {name: priors.pop(name) for name in population_names(model) if name in priors}
+
+
+def given_priors(given: Given) -> dict[str, Value]:
+    """What --prior gives, by parameter."""
+    return assignments(given["prior"], "--prior", "'theta=beta(2, 2)'")
+
+
+def pools(given: Given) -> bool:
+    """Whether the flags ask for a pooled fit."""
+    return bool(given.get("pool") or given.get("empirical"))
 
 
 def build_model(model: type[Model], given: Given) -> Model:
     """The model with the priors and options from its flags."""
-    priors = _priors(model, given)[0]
-    options = {name: given[name] for name in model.options if given.get(name) is not None}
-    return model(**{**options, **priors})
+    priors, population = split_priors(model, given)
+    if population and not pools(given):
+        name = next(iter(population))
+        raise ParameterError(f"{name} belongs to the population of groups; add --pool")
+    return model(**present(given, model.options) | priors)
 
 
 def _values(text: str) -> list[str]:
     return [item for item in re.split(r"[,;\s]+", text) if item]
 
 
-def data_arguments(model: type[Model], given: Given) -> tuple[Any, dict[str, Any]]:
+def data_arguments(model: type[Model], given: Given) -> tuple[Data | list[str], dict[str, Any]]:
     """The data and the keywords for `fit`."""
-    keys = (*model.columns, "by", *READ_KEYWORDS, *ENGINE_KEYWORDS)
-    arguments = {key: given[key] for key in keys if given.get(key) not in (None, ())}
+    arguments = present(given, (*model.columns, "by", *READ_KEYWORDS, *ENGINE_KEYWORDS))
     if (given["data"] is None) == (given["sequence"] is None):
         raise ParameterError("give either a data file or --sequence, such as --sequence HHTHT")
     if given["data"] is not None:
@@ -171,20 +169,10 @@ def data_arguments(model: type[Model], given: Given) -> tuple[Any, dict[str, Any
         outcomes = list("".join(outcomes))
     for role in arguments.keys() & model.columns.keys():
         texts = arguments[role]
-        values = (
-            _values(texts)
-            if isinstance(texts, str)
-            else list(zip(*map(_values, texts), strict=False))
-        )
+        many = not isinstance(texts, str)
+        values = list(zip(*map(_values, texts), strict=False)) if many else _values(texts)
         arguments[role] = values * len(outcomes) if len(values) == 1 else values
     return outcomes, arguments
-
-
-def announce(fit: Fit) -> Fit:
-    """Say what was left out of the data."""
-    for notice in fit.notices:
-        output.say(f"Note: {notice}")
-    return fit
 
 
 def run_fit(model: type[Model], given: Given) -> Fit:
@@ -192,7 +180,11 @@ def run_fit(model: type[Model], given: Given) -> Fit:
     if "saved" in given:
         return given["saved"]
     data, arguments = data_arguments(model, given)
-    return announce(build_model(model, given).fit(data, **arguments, **_priors(model, given)[1]))
+    if pools(given):
+        arguments |= {"pool": split_priors(model, given)[1], "empirical": given["empirical"]}
+    fit = build_model(model, given).fit(data, **arguments)
+    output.announce(fit.notices)
+    return fit
 
 
 def is_model(word: str) -> bool:
@@ -238,20 +230,19 @@ class ForEachModel(Menu):
         fit = load(cmd_name, ctx.meta.get("offered"))
         model = type(fit.model)
         command = self._make(model)
-        run = command.callback
-        assert run is not None
 
-        def on_saved(**given: Any) -> None:
+        def on_saved(given: Given) -> None:
             output.protect(cmd_name, *output.targets(given))
-            run(saved=fit, **given)
+            command.run({"saved": fit, **given})
 
         kept = {k: v for k, v in command.sections.items() if k not in _fitting_flags(model)}
         return Sectioned(cmd_name, on_saved, kept, help=self.help)
 
 
-def model_flags(model: type[Model]) -> list[click.Option]:
-    """The flags that come from a model's class."""
-    return [*column_flags(model), *option_flags(model)]
+def model_flags(models: Sequence[type[Model]]) -> list[click.Option]:
+    """The flags that come from the models' classes. The first model's help for a flag is used."""
+    each = (f for model in reversed(models) for f in (*column_flags(model), *option_flags(model)))
+    return list({one.name: one for one in each}.values())
 
 
 def _fitting_flags(model: type[Model]) -> Sections:
@@ -270,6 +261,4 @@ def model_command(
     sections = dict(_fitting_flags(model))
     engine = sections.pop("Numerical integration")
     sections |= {**flags, "Numerical integration": engine}
-    return Sectioned(
-        model.name, lambda **given: run(model, given), sections, help=model_help(model)
-    )
+    return Sectioned(model.name, partial(run, model), sections, help=model_help(model))

@@ -1,7 +1,5 @@
 """`pseudocount models`."""
 
-from typing import Any
-
 import click
 import numpy as np
 
@@ -20,7 +18,7 @@ def _page(model: type[Model]) -> str:
 
 
 @click.command("models", params=[click.Argument(["name"], required=False), *output.OPTIONS])
-def command(name: str | None, **given: Any) -> None:
+def command(name: str | None, **given: str | None) -> None:
     """List the models, or show one with its equations, parameters, columns and options."""
     models = [fitting.find_model(name)] if name else list(catalogue().values())
     whole = given["format"] in ("csv", "json") or given["output"]

@@ -2,13 +2,13 @@
 
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import click
 
 from pseudocount import tables
+from pseudocount.cli.sections import Given, option
 from pseudocount.core.files import DataFile
 from pseudocount.display.cells import printable
 from pseudocount.errors import ParameterError
@@ -26,17 +26,17 @@ def _writable(ctx: click.Context, _: click.Parameter, path: str | None) -> str |
 
 
 OPTIONS = [
-    click.Option(
-        ["--format"],
+    option(
+        "--format",
+        "Default: a table, or what the extension of --output says.",
         type=click.Choice(["table", "csv", "json"]),
         is_eager=True,
-        help="Default: a table, or what the extension of --output says.",
     ),
-    click.Option(
-        ["--output"],
+    option(
+        "--output",
+        "Write the results to a .csv, .json, .parquet or .xlsx file.",
         type=click.Path(dir_okay=False),
         callback=_writable,
-        help="Write the results to a .csv, .json, .parquet or .xlsx file.",
     ),
 ]
 
@@ -46,12 +46,18 @@ def say(text: str) -> None:
     click.echo("\n".join(map(printable, text.split("\n"))), err=True)
 
 
-def targets(given: Mapping[str, Any]) -> list[str]:
+def announce(notices: Iterable[str]) -> None:
+    """Say what was left out of the data."""
+    for notice in notices:
+        say(f"Note: {notice}")
+
+
+def targets(given: Given) -> list[str]:
     """The files that --output, --plot and --report will write."""
     return [given[name] for name in ("output", "plot", "report") if given.get(name)]
 
 
-def protect(source: Any, *targets: str | None) -> None:
+def protect(source: str | list[Path] | None, *targets: str | None) -> None:
     """Refuse to write results over the data."""
     for target in filter(None, targets):
         if target.endswith(".py"):
@@ -63,7 +69,7 @@ def protect(source: Any, *targets: str | None) -> None:
 
 def emit(
     columns: Mapping[str, Array],
-    given: Mapping[str, Any],
+    given: Given,
     heading: Sequence[str] = (),
     labels: int = 0,
     picture: Callable[[], str] = str,

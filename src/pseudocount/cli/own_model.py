@@ -10,7 +10,7 @@ import traceback
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, get_args
+from typing import ParamSpec, TypeVar, get_args
 
 from pseudocount.core.declarations import Input, Option, Parameter, unknown
 from pseudocount.core.model import Model
@@ -21,6 +21,8 @@ from pseudocount.tables.request import Kind
 _WORD = re.compile(r"(.+\.py)(?::(.+))?", re.S)
 # No module has this name, so the classes go to worker processes whole, and not by reference.
 _MODULE = "<own model>"
+_P = ParamSpec("_P")
+_R = TypeVar("_R")
 
 
 def names_file(word: str) -> bool:
@@ -46,12 +48,12 @@ def _located(error: BaseException, path: str, otherwise: str = "") -> Pseudocoun
     return kind(f"{path}{place}: {text}" + (f"\n    {source.strip()}" if source else ""))
 
 
-def _reporting(function: Callable[..., Any], path: str, otherwise: str = "") -> Callable[..., Any]:
+def _locating(function: Callable[_P, _R], path: str, otherwise: str = "") -> Callable[_P, _R]:
     """A function whose errors carry their line in the message, which survives a worker process."""
     responds = getattr(function, "__name__", "") == "response"
 
     @functools.wraps(function)
-    def reported(*arguments: Any, **keywords: Any) -> Any:
+    def reported(*arguments: _P.args, **keywords: _P.kwargs) -> _R:
         try:
             result = function(*arguments, **keywords)
         except Exception as error:
@@ -80,16 +82,17 @@ def _require_declarations(model: type[Model], path: str) -> None:
         raise ParameterError(f"{where}: {unknown('kind of column', column.kind, get_args(Kind))}")
 
 
-def _watch(model: Any, path: str) -> None:
-    for name, member in list(vars(model).items()):
-        if inspect.isfunction(member):
-            setattr(model, name, _reporting(member, path))
+def _watch(model: type[Model], path: str) -> None:
+    """Make errors in the model's methods and default priors name their line in its file."""
+    methods = {k: _locating(v, path) for k, v in vars(model).items() if inspect.isfunction(v)}
     # A response of the wrong shape fails only where it meets the data.
     hint = f", in what {model.__name__}.response returned, whose shape must be (values, rows)"
     if model.log_likelihood is Model.log_likelihood:
-        model.log_likelihood = _reporting(Model.log_likelihood, path, hint)
+        methods["log_likelihood"] = _locating(Model.log_likelihood, path, hint)
+    for name, method in methods.items():
+        setattr(model, name, method)
     model.parameters = {
-        name: replace(p, default=_reporting(p.default, path)) if callable(p.default) else p
+        name: replace(p, default=_locating(p.default, path)) if callable(p.default) else p
         for name, p in model.parameters.items()
     }
 

@@ -14,6 +14,10 @@ from pseudocount.core.declarations import unknown
 from pseudocount.distributions import Beta, Dirichlet, Distribution, Finite
 from pseudocount.errors import ParameterError, PseudocountError
 
+#: What the text can stand for. A tuple is a pair that was written `a: b`.
+Value = float | Distribution | list["Value"] | tuple["Value", "Value"]
+
+#: Deeper than any real prior, and far short of Python's limit on recursion.
 MAX_DEPTH = 20
 
 _NUMBER = r"[-+]?(?:(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|inf\b)"
@@ -25,15 +29,20 @@ def _plain(name: str) -> str:
     return re.sub(r"[-_.]", "", name).lower()
 
 
+def _unwrapped(items: tuple[Value, ...]) -> list[Value]:
+    """The arguments of a call, which may also be written as one list."""
+    return items[0] if len(items) == 1 and isinstance(items[0], list) else list(items)
+
+
 def _weighted(make: Callable[..., Distribution]) -> Callable[..., Distribution]:
     """A maker that takes `a, b` for equal weights or `a: 1, b: 3`."""
 
-    def maker(*items: Any) -> Distribution:
-        items = tuple(items[0]) if len(items) == 1 and isinstance(items[0], list) else items
-        pairs = [item for item in items if isinstance(item, tuple)]
-        if 0 < len(pairs) < len(items):
+    def maker(*items: Value) -> Distribution:
+        parts = _unwrapped(items)
+        pairs = [part for part in parts if isinstance(part, tuple)]
+        if 0 < len(pairs) < len(parts):
             raise ParameterError("give a weight to every part, or to none")
-        return make(*map(list, zip(*pairs, strict=True))) if pairs else make(list(items))
+        return make(*map(list, zip(*pairs, strict=True))) if pairs else make(parts)
 
     return maker
 
@@ -41,11 +50,12 @@ def _weighted(make: Callable[..., Distribution]) -> Callable[..., Distribution]:
 def _by_quantiles(make: Callable[..., Distribution]) -> Callable[..., Distribution]:
     """A maker that takes `0.05: 0.4, 0.95: 0.6`, with or without braces."""
 
-    def maker(*items: Any) -> Distribution:
-        items = tuple(items[0]) if len(items) == 1 and isinstance(items[0], list) else items
-        if not all(isinstance(item, tuple) for item in items) or len(dict(items)) < len(items):
+    def maker(*items: Value) -> Distribution:
+        parts = _unwrapped(items)
+        pairs = [part for part in parts if isinstance(part, tuple)]
+        if len(pairs) < len(parts) or len(dict(pairs)) < len(pairs):
             raise ParameterError("give each probability once, with its value: 0.05: 0.4, 0.95: 0.6")
-        return make(dict(items))
+        return make(dict(pairs))
 
     return maker
 
@@ -71,6 +81,7 @@ def _makers() -> dict[str, Callable[..., Distribution]]:
 
 class _Parser:
     def __init__(self, text: str) -> None:
+        #: Each is (number, name, mark), with only one of the three set. The next token is last.
         self.tokens = [(m[1], m[2], m[3]) for m in _TOKEN.finditer(text)][::-1]
 
     def accept(self, mark: str) -> bool:
@@ -79,7 +90,7 @@ class _Parser:
             self.tokens.pop()
         return found
 
-    def value(self, depth: int) -> Any:
+    def value(self, depth: int) -> Value:
         if depth > MAX_DEPTH:
             raise ParameterError(f"it is nested more than {MAX_DEPTH} deep")
         if not self.tokens:
@@ -101,9 +112,9 @@ class _Parser:
             raise ParameterError("a list holds values, not names")
         return items
 
-    def items(self, closing: str, depth: int) -> tuple[list[Any], dict[str, Any]]:
-        items: list[Any] = []
-        named: dict[str, Any] = {}
+    def items(self, closing: str, depth: int) -> tuple[list[Value], dict[str, Value]]:
+        items: list[Value] = []
+        named: dict[str, Value] = {}
         while not self.accept(closing):
             if (items or named) and not self.accept(","):
                 raise ParameterError(f"a comma or {closing!r} is missing")
@@ -124,14 +135,11 @@ class _Parser:
         try:
             return maker(*items, **named)
         except TypeError:
-            raise ParameterError(f"write it as {name}({_signature(maker)})") from None
+            signature = ", ".join(inspect.signature(maker).parameters)
+            raise ParameterError(f"write it as {name}({signature})") from None
 
 
-def _signature(maker: Callable[..., Any]) -> str:
-    return ", ".join(inspect.signature(maker).parameters)
-
-
-def parse(text: str) -> Any:
+def parse(text: str) -> Value:
     """A number, a list of numbers or a distribution."""
     parser = _Parser(text)
     try:
@@ -146,7 +154,7 @@ def parse(text: str) -> Any:
 
 
 def assignments(
-    texts: Iterable[str], flag: str, example: str, read: Callable[[str], Any] = parse
+    texts: Iterable[str], flag: str, example: str, read: Callable[[str], Value | str] = parse
 ) -> dict[str, Any]:
     """The NAME=VALUE pairs of a flag that repeats."""
     pairs = {}

@@ -9,6 +9,7 @@ import click
 from pseudocount import tables
 from pseudocount.cli.output import OPTIONS as TABLE_OPTIONS
 from pseudocount.cli.output import say
+from pseudocount.cli.sections import Given, option
 from pseudocount.core.declarations import unknown
 from pseudocount.core.files import DataFile
 from pseudocount.errors import ParameterError, PseudocountError
@@ -49,29 +50,26 @@ def _page(ctx: click.Context, _: click.Parameter, path: str | None) -> str | Non
 
 OPTIONS = [
     *TABLE_OPTIONS,
-    click.Option(
-        ["--plot"],
-        metavar="FILE",
+    option(
+        "--plot FILE",
+        "Draw the result in a .png, .svg or .pdf file.",
         callback=_picture,
         is_eager=True,
-        help="Draw the result in a .png, .svg or .pdf file.",
     ),
-    click.Option(
-        ["--plot-kind"],
-        metavar="KIND",
+    option(
+        "--plot-kind KIND",
+        "Such as posterior, forest, fit or pairs. Default: what suits the result.",
         callback=_kind,
-        help="Such as posterior, forest, fit or pairs. Default: what suits the result.",
     ),
-    click.Option(
-        ["--report"],
-        metavar="FILE",
+    option(
+        "--report FILE",
+        "Write an .html page with the finding, plots, tables and methods.",
         callback=_page,
-        help="Write an .html page with the finding, plots, tables and methods.",
     ),
 ]
 
 
-def plot(result: Any, given: Mapping[str, Any], kind: str | None = None, **options: Any) -> None:
+def plot(result: Any, given: Given, kind: str | None = None, **options: Any) -> None:
     """Write --plot, if it was given. `kind` is what the other flags suggest."""
     if given["plot"]:
         from pseudocount.reporting.plots import save
@@ -86,7 +84,7 @@ def plot(result: Any, given: Mapping[str, Any], kind: str | None = None, **optio
 
 def report(
     result: Any,
-    given: Mapping[str, Any],
+    given: Given,
     more: Sequence[tuple[Sequence[str], Mapping[str, Array], int]] = (),
     **test: Any,
 ) -> None:

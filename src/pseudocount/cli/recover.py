@@ -8,8 +8,7 @@ import click
 from pseudocount.analysis.checking.recover import recover
 from pseudocount.cli import compare, fitting, output, publish
 from pseudocount.cli.fit import MASS
-from pseudocount.cli.fitting import Given
-from pseudocount.cli.sections import Sectioned
+from pseudocount.cli.sections import Given, Sectioned, switch
 from pseudocount.cli.simulate import DESIGN, design_arguments, stimulus_flags
 from pseudocount.core.model import Model
 from pseudocount.errors import ParameterError
@@ -23,10 +22,10 @@ several models or hypotheses: the confusion matrix. There are 50 participants un
 pseudocount recover MODEL --participants 20
 pseudocount recover MODEL MODEL --design trials.csv --by participant
 """
-_ENGINE = [option for option in fitting.ENGINE if option.name != "seed"]
+_ENGINE = [flag for flag in fitting.ENGINE if flag.name != "seed"]
 _TABLES = [
-    click.Option(["--parameters"], is_flag=True, help="With rivals, show their parameters."),
-    click.Option(["--estimates"], is_flag=True, help="Show each true value and its estimate."),
+    switch("--parameters", "With rivals, show their parameters."),
+    switch("--estimates", "Show each true value and its estimate."),
 ]
 
 
@@ -35,12 +34,9 @@ def _run(models: Sequence[type[Model]], given: Given) -> None:
         raise ParameterError("--parameters and --estimates ask for different tables; give one")
     rivals = compare.rivals(models, given, fewest=1)
     inputs = {role: column for model in reversed(models) for role, column in model.columns.items()}
-    effort = {
-        str(option.name): given[str(option.name)] for option in _ENGINE if option.expose_value
-    }
+    effort = {str(flag.name): given[str(flag.name)] for flag in _ENGINE if flag.expose_value}
     result = recover(rivals, mass=given["mass"], **design_arguments(inputs, given), **effort)
-    for notice in result.notices:
-        output.say(f"Note: {notice}")
+    output.announce(result.notices)
     table = "parameters" if given["parameters"] or len(rivals) == 1 else "confusion"
     columns, lines = result._shown("estimates" if given["estimates"] else table)
     output.emit(columns, given, lines)
@@ -51,7 +47,7 @@ def _run(models: Sequence[type[Model]], given: Given) -> None:
 def _of_models(models: Sequence[type[Model]]) -> Sectioned:
     return Sectioned(
         "recover",
-        lambda **given: _run(models, given),
+        lambda given: _run(models, given),
         {
             "Models": [*stimulus_flags(models), compare.HYPOTHESIS, fitting.PRIOR],
             "Design": DESIGN,

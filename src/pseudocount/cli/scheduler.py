@@ -2,6 +2,7 @@
 
 import click
 
+from pseudocount.cli.sections import option
 from pseudocount.engines.cluster import connected
 
 
@@ -10,10 +11,9 @@ def _connect(ctx: click.Context, _: click.Parameter, address: str | None) -> Non
         ctx.with_resource(connected(address))
 
 
-OPTION = click.Option(
-    ["--scheduler"],
-    metavar="ADDRESS",
+OPTION = option(
+    "--scheduler ADDRESS",
+    "Integrate the groups on a Dask cluster, such as tcp://HOST:8786.",
     callback=_connect,
     expose_value=False,
-    help="Integrate the groups on a Dask cluster, such as tcp://HOST:8786.",
 )

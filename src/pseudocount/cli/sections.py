@@ -1,6 +1,6 @@
-"""Commands whose help is easier to read than click's own."""
+"""Flags, and commands whose help is easier to read than click's own."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import click
@@ -8,6 +8,29 @@ import click
 from pseudocount.errors import ParameterError
 
 Sections = Mapping[str, Sequence[click.Parameter]]
+#: The value of each flag of a command, by the flag's name in Python.
+Given = Mapping[str, Any]
+
+
+def option(usage: str, help: str, **more: Any) -> click.Option:
+    """A flag that takes a value. `usage` is as the help shows it, such as "--save FILE"."""
+    name, _, metavar = usage.partition(" ")
+    return click.Option([name], metavar=metavar or None, help=help, **more)
+
+
+def repeated(usage: str, help: str) -> click.Option:
+    """A flag that may be given several times."""
+    return option(usage, help, multiple=True)
+
+
+def switch(name: str, help: str) -> click.Option:
+    """A flag that takes no value."""
+    return option(name, help, is_flag=True)
+
+
+def present(given: Given, names: Iterable[str | None]) -> dict[str, Any]:
+    """Those of some flags that the user gave, as keywords for the Python function."""
+    return {name: given[name] for name in names if name and given.get(name) not in (None, ())}
 
 
 class Menu(click.Group):
@@ -26,14 +49,14 @@ class Sectioned(click.Command):
     """Takes its flags by heading. None of a model's may have the name of another."""
 
     def __init__(
-        self, name: str, run: Callable[..., None], sections: Sections, **more: Any
+        self, name: str, run: Callable[[Given], None], sections: Sections, **more: Any
     ) -> None:
         flags = [flag for section in sections.values() for flag in section]
         names = [flag.name for flag in flags] + ["model", "saved", "help"]
         for taken in (name for name in names if names.count(name) > 1):
             raise ParameterError(f"rename the model's column or option {taken!r}, which is taken")
-        super().__init__(name, callback=run, params=flags, **more)
-        self.sections = sections
+        super().__init__(name, callback=lambda **given: run(given), params=flags, **more)
+        self.run, self.sections = run, sections
 
     def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         for title, flags in self.sections.items():

@@ -7,8 +7,8 @@ from typing import Any
 import click
 
 from pseudocount.cli import fitting, output
-from pseudocount.cli.fitting import Given, flag
-from pseudocount.cli.sections import Sectioned
+from pseudocount.cli.fitting import flag
+from pseudocount.cli.sections import Given, Sectioned, option, present, repeated
 from pseudocount.core.declarations import Input
 from pseudocount.core.model import Model
 from pseudocount.core.simulation import Simulation, simulate
@@ -21,27 +21,23 @@ values, as in --trials 20.
 """
 _READING = [o for o in fitting.READING if o.name not in ("sequence", "success", "by")]
 DESIGN = [
-    click.Option(["--design"], metavar="FILE", help="The stimuli. Default: the model's example."),
-    click.Option(
-        ["--by"],
-        multiple=True,
-        metavar="COLUMN",
-        help="Split the design into groups, which the participants take in turn. Repeats.",
+    option("--design FILE", "The stimuli. Default: the model's example."),
+    repeated(
+        "--by COLUMN", "Split the design into groups, which the participants take in turn. Repeats."
     ),
     *_READING,
-    click.Option(["--participants"], type=int, help="How many to simulate."),
-    click.Option(["--repeat"], type=int, help="Times that each goes through the design."),
-    click.Option(["--seed"], type=int, help="Fixes the random numbers. Default: 0."),
+    option("--participants", "How many to simulate.", type=int),
+    option("--repeat", "Times that each goes through the design.", type=int),
+    option("--seed", "Fixes the random numbers. Default: 0.", type=int),
 ]
 
 
 def stimulus_flags(models: Sequence[type[Model]]) -> list[click.Option]:
     """The flags of the models' options and columns, but for the outcome."""
-    flags = {f.name: f for model in reversed(models) for f in fitting.model_flags(model)}
-    return [option for name, option in flags.items() if name != "outcome"]
+    return [one for one in fitting.model_flags(models) if one.name != "outcome"]
 
 
-def _typed(role: str, column: Input, text: str) -> list[Any]:
+def _typed(role: str, column: Input, text: str) -> list[str] | list[float]:
     items = [item.strip() for item in text.split(",")]
     try:
         return items if column.kind == "label" else [float(item or "nan") for item in items]
@@ -53,8 +49,7 @@ def _typed(role: str, column: Input, text: str) -> list[Any]:
 
 def design_arguments(columns: Mapping[str, Input], given: Given) -> dict[str, Any]:
     """The keywords that say what to simulate."""
-    keys = [*columns, *(str(option.name) for option in DESIGN)]
-    arguments = {key: given[key] for key in keys if given.get(key) not in (None, ())}
+    arguments = present(given, [*columns, *(one.name for one in DESIGN)])
     output.protect(given["design"], *output.targets(given))
     for role in arguments.keys() & columns.keys():
         column, texts = columns[role], arguments[role]
@@ -68,7 +63,7 @@ def design_arguments(columns: Mapping[str, Input], given: Given) -> dict[str, An
         else:
             arguments[role] = _typed(role, column, texts)
     if not given["design"]:
-        for key in arguments.keys() & {"by", *(str(option.name) for option in _READING)}:
+        for key in arguments.keys() & {"by", *(str(one.name) for one in _READING)}:
             raise ParameterError(f"{flag(key)} needs a --design file")
     return arguments
 
@@ -86,8 +81,7 @@ def _fit_command(word: str, made: Simulation, given: Given) -> str:
 
 def _run(word: str, model: type[Model], given: Given) -> None:
     made = simulate(fitting.build_model(model, given), **design_arguments(model.columns, given))
-    for notice in made.notices:
-        output.say(f"Note: {notice}")
+    output.announce(made.notices)
     form = given["format"] or (None if given["output"] else "csv")
     output.emit(made.columns(), {**given, "format": form})
     output.say(f"Simulated from {made.bound}. To fit these data:")
@@ -102,7 +96,7 @@ class _Simulate(fitting.ForEachModel):
 def _command(model: type[Model], word: str = "") -> Sectioned:
     return Sectioned(
         model.name,
-        lambda **given: _run(word, model, given),
+        lambda given: _run(word, model, given),
         {
             "Model": [*stimulus_flags([model]), fitting.PRIOR],
             "Design": DESIGN,

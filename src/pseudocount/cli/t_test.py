@@ -1,7 +1,5 @@
 """`pseudocount t-test`."""
 
-from typing import Any
-
 import click
 
 from pseudocount.analysis.evidence.t_test import t_test
@@ -9,27 +7,27 @@ from pseudocount.cli import output, publish
 from pseudocount.cli.fit import MASS, RESULTS
 from pseudocount.cli.fitting import DATA, READING
 from pseudocount.cli.priors import parse
+from pseudocount.cli.sections import Given, option, present
 
 _FLAGS = [
-    click.Option(["--outcome"], metavar="COLUMN", help="The measurement."),
-    click.Option(["--minus"], metavar="COLUMN", help="The measurement that is paired with it."),
-    click.Option(["--between"], metavar="COLUMN", help="The labels of two independent samples."),
-    click.Option(["--levels"], nargs=2, metavar="FIRST SECOND", help="The labels to compare."),
-    click.Option(["--mu"], type=float, default=0.0, help="The mean or difference under H0."),
-    click.Option(["--t"], type=float, help="A t statistic, in place of the data."),
-    click.Option(["--n"], type=int, multiple=True, help="Its sample size. Twice for two samples."),
-    click.Option(["--scale"], type=float, help="The scale of the Cauchy prior. Default: 0.7071."),
-    click.Option(["--prior"], metavar="PRIOR", help="Another prior, such as 'normal(0.3, 0.1)'."),
+    option("--outcome COLUMN", "The measurement."),
+    option("--minus COLUMN", "The measurement that is paired with it."),
+    option("--between COLUMN", "The labels of two independent samples."),
+    option("--levels FIRST SECOND", "The labels to compare.", nargs=2),
+    option("--mu", "The mean or difference under H0.", type=float, default=0.0),
+    option("--t", "A t statistic, in place of the data.", type=float),
+    option("--n", "Its sample size. Twice for two samples.", type=int, multiple=True),
+    option("--scale", "The scale of the Cauchy prior. Default: 0.7071.", type=float),
+    option("--prior PRIOR", "Another prior, such as 'normal(0.3, 0.1)'."),
     *(flag for flag in READING if flag.name not in ("sequence", "success")),
     *(flag for flag in RESULTS if flag.name == "alternative"),
 ]
 
 
-def _run(**given: Any) -> None:
+def _run(given: Given) -> None:
     data, mass = given["data"], given["mass"]
     output.protect(data, *output.targets(given))
-    keys = [str(flag.name) for flag in _FLAGS]
-    arguments = {key: given[key] for key in keys if given[key] not in (None, ())}
+    arguments = present(given, (flag.name for flag in _FLAGS))
     if "prior" in arguments:
         arguments["prior"] = parse(arguments["prior"].removeprefix("effect="))
     test = t_test(data, **arguments)
@@ -40,7 +38,7 @@ def _run(**given: Any) -> None:
 
 command = click.Command(
     "t-test",
-    callback=_run,
+    callback=lambda **given: _run(given),
     params=[DATA, *_FLAGS, MASS, *publish.OPTIONS],
     help="The Bayes factor t test for one sample, pairs or two samples, from data or from t and n.",
 )

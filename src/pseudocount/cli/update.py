@@ -5,8 +5,8 @@ import click
 from pseudocount import tables
 from pseudocount.cli import between, output, own_model, publish
 from pseudocount.cli.fit import RESULTS, show
-from pseudocount.cli.fitting import DATA, READING, Given, column_flags, data_arguments
-from pseudocount.cli.sections import Sectioned
+from pseudocount.cli.fitting import DATA, READING, column_flags, data_arguments
+from pseudocount.cli.sections import Given, Sectioned, option, switch
 from pseudocount.core.files import DataFile, repetition
 from pseudocount.core.fit import Fit
 from pseudocount.core.saved import load
@@ -21,12 +21,12 @@ A fit of your own model needs --model FILE.py.
 The flags depend on the saved model: `pseudocount update RESULT.fit --help` lists them.
 """
 FLAGS = [
-    click.Option(
-        ["--save"],
+    option(
+        "--save",
+        "Write the new fit to this file, and keep the old one.",
         type=click.Path(dir_okay=False),
-        help="Write the new fit to this file, and keep the old one.",
     ),
-    click.Option(["--again"], is_flag=True, help="Accept a file that is in the fit already."),
+    switch("--again", "Accept a file that is in the fit already."),
 ]
 
 
@@ -41,8 +41,7 @@ def _folded(old: Fit, given: Given) -> Fit:
         )
     if given["data"] and "where" not in arguments and old._arguments.get("where"):
         output.say(f"Note: kept the rows with {' and '.join(old._arguments['where'])}, as before.")
-    for notice in new.notices[len(old.notices) :]:
-        output.say(f"Note: {notice}")
+    output.announce(new.notices[len(old.notices) :])
     return new
 
 
@@ -78,7 +77,7 @@ def command(ctx: click.Context, result: str, rest: tuple[str, ...]) -> None:
     opened, old = DataFile.of(result), load(result, models)
     for_model = Sectioned(
         "update",
-        lambda **given: _update(result, opened, old, given),
+        lambda given: _update(result, opened, old, given),
         {
             "Data": [DATA, *column_flags(type(old.model)), *READING],
             "Saving": FLAGS,
