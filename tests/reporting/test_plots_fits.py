@@ -25,7 +25,7 @@ from pseudocount.models import (
 )
 from pseudocount.models.catalogue import catalogue
 from pseudocount.reporting import plots
-from pseudocount.reporting.plots.dispatch import draw
+from pseudocount.reporting.plots.dispatch import draw, pictures
 from pseudocount.reporting.plots.style import Canvas
 
 pytestmark = pytest.mark.filterwarnings("ignore::pseudocount.errors.PseudocountWarning")
@@ -306,7 +306,7 @@ def test_labels_stay_text(kind):
 
 
 def kinds(result):
-    return [picture.kind for picture in plots.pictures(result)]
+    return [picture.kind for picture in pictures(result)]
 
 
 def coins(count, **options):

@@ -1,7 +1,5 @@
 """A small picture of a posterior, in characters."""
 
-from typing import Any
-
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
@@ -10,9 +8,11 @@ from pseudocount.core.fit import Fit
 from pseudocount.display.cells import printable
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.distributions import Finite
+from pseudocount.distributions.base import Univariate
 from pseudocount.special.logs import Array
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
+#: The characters across a picture.
 _WIDTH = 48
 #: The most parameters, and the most values of a finite one, that get a line each.
 _MOST = 12
@@ -32,7 +32,7 @@ def _bars(name: str, belief: Finite) -> list[tuple[str, str]]:
     ]
 
 
-def _histogram(name: str, belief: Any, mass: float, rows: int) -> list[tuple[str, str]]:
+def _histogram(name: str, belief: Univariate, mass: float, rows: int) -> list[tuple[str, str]]:
     """Each column is the probability of its bin, so poles and point masses need no care."""
     low, high = belief.interval(max(0.998, mass))
     inner = belief.interval(mass)

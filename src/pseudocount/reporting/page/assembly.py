@@ -1,7 +1,5 @@
 """From a result to its page."""
 
-from __future__ import annotations
-
 import os
 import re
 import warnings as python_warnings
@@ -34,6 +32,7 @@ from pseudocount.reporting.page import (
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.recipe import Recipe
 from pseudocount.reporting.page.story import Request, Story, Table
+from pseudocount.reporting.results import Result
 from pseudocount.special.logs import Array
 from pseudocount.tables import atomic_path
 
@@ -48,7 +47,10 @@ _STORIES: dict[type, Callable[[Any, Request], Story]] = {
     Decision: decisions.of_decision,
     Bet: decisions.of_bet,
 }
+#: The most remarks in one box of the page, and the most characters in one remark.
 _MOST_REMARKS, _LONGEST_REMARK = 100, 2000
+#: The most notices from reading that the methods paragraph repeats.
+_IN_METHODS = 10
 _ALTERED = (
     "The data of this fit are not simply those of its files: some were added, some groups were "
     "dropped, or the files were read in different ways."
@@ -61,7 +63,7 @@ def require_page(path: str | os.PathLike[str]) -> None:
         raise ParameterError(f"a report is a web page; give it a name like report.html, not {path}")
 
 
-def _story(result: Any, request: Request) -> Story:
+def _story(result: Result, request: Request) -> Story:
     tell = next((tell for kind, tell in _STORIES.items() if isinstance(result, kind)), None)
     if tell is None:
         raise ParameterError(
@@ -77,7 +79,7 @@ def _story(result: Any, request: Request) -> Story:
 
 
 def _distinct(texts: Iterable[str], known: Sequence[str] = ()) -> list[str]:
-    """Each remark once. One is left out if a `known` one holds it, or all but its first group."""
+    """Each remark once, and none that a `known` one already says, whichever group it names."""
     found = []
     for text in dict.fromkeys(text.strip().rstrip(".") for text in texts):
         core = re.sub(r"^(Warning: |Note: )?(group .*?: )?", "", text, flags=re.S)
@@ -88,7 +90,7 @@ def _distinct(texts: Iterable[str], known: Sequence[str] = ()) -> list[str]:
 
 
 def _notices(story: Story) -> list[str]:
-    """Those of reading. One fit can have a notice twice, for two files; rival fits share theirs."""
+    """The notices from reading the data. Rivals read the same rows, so theirs are given once."""
     found = [*story.notices, *(notice for fit in story.fits.values() for notice in fit.notices)]
     return [say.sentence(n) for n in (dict.fromkeys(found) if len(story.fits) > 1 else found)]
 
@@ -96,8 +98,8 @@ def _notices(story: Story) -> list[str]:
 def _methods(story: Story, files: Sequence[DataFile], whole: bool, notices: list[str]) -> str:
     fits = list(story.fits.values())
     common = data.described(fits[0]) if fits else []
-    said = common + notices[:10]
-    said += [f"Reading gave {len(notices) - 10:,} more notices."] * (len(notices) > 10)
+    said, more = common + notices[:_IN_METHODS], len(notices) - _IN_METHODS
+    said += [f"Reading gave {more:,} more notices."] * (more > 0)
     for name, fit in story.fits.items():
         said += methods.model(fit.model, fit._declared, name)
         own = [text for text in data.described(fit) if text not in common]
@@ -122,7 +124,7 @@ def _manuals(story: Story) -> dict[str, list[layout.Lines]]:
 
 
 def write(
-    result: Any,
+    result: Result,
     path: str | os.PathLike[str],
     *,
     mass: float = 0.95,
@@ -169,22 +171,20 @@ def write(
     shown = [*(Table(*table) for table in tables), *story.tables]
     notes += _distinct(story.notes)
     page = layout.html(
-        {
-            "title": title or story.title,
-            "data": next((data.described(fit)[:1] for fit in story.fits.values()), []),
-            "findings": story.findings,
-            "warnings": grave,
-            "notes": notes,
-            "notices": notices[:_MOST_REMARKS],
-            "more_notices": max(len(notices) - _MOST_REMARKS, 0),
-            "has_rows": bool(read) or any("outcome" in f._arguments for f in story.fits.values()),
-            "pictures": pictures,
-            "tables": [layout.laid_out(table) for table in shown],
-            "methods": _methods(story, read, not (recipe and recipe.altered), notices),
-            "code": layout.Lines(code),
-            "needs": recipe.needs if recipe else [],
-            "manuals": _manuals(story),
-        }
+        title=title or story.title,
+        data=next((data.described(fit)[:1] for fit in story.fits.values()), []),
+        findings=story.findings,
+        warnings=grave,
+        notes=notes,
+        notices=notices[:_MOST_REMARKS],
+        more_notices=max(len(notices) - _MOST_REMARKS, 0),
+        has_rows=bool(read) or any("outcome" in f._arguments for f in story.fits.values()),
+        pictures=pictures,
+        tables=[layout.laid_out(table) for table in shown],
+        methods=_methods(story, read, not (recipe and recipe.altered), notices),
+        code=layout.Lines(code),
+        needs=recipe.needs if recipe else [],
+        manuals=_manuals(story),
     )
     with atomic_path(path) as temporary:
         temporary.write_bytes(page.encode("utf-8", "backslashreplace"))

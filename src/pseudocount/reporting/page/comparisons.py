@@ -1,18 +1,20 @@
 """The story of a comparison of models, of a check of one, and of a recovery study."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from pseudocount.analysis.checking.checks import Check
 from pseudocount.analysis.checking.recover import Recovery
 from pseudocount.analysis.evidence.compare import Comparison
 from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.reporting.page import methods
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.estimates import first_groups
 from pseudocount.reporting.page.story import Request, Story, Table
 
+_UNRANKED = "Some evidence is unreliable, so the models cannot be ranked; see the warnings."
+#: The most models, and the most recovered parameters, that the finding spells out.
+_MODELS_SAID, _PARAMETERS_SAID = 4, 8
 _RELATIVE = (
     "A comparison ranks only the models in it, with their priors. The best may still fit badly."
 )
@@ -23,9 +25,9 @@ def _as_a_whole(whole: Comparison) -> list[str]:
     if np.isnan(logs).any():
         return ["The models have no posterior probabilities; see the warnings."]
     if (whole._notes()[0][np.isfinite(whole._relative[0])] != "").any():
-        return ["Some evidence is unreliable, so the models cannot be ranked; see the warnings."]
+        return [_UNRANKED]
     best, second = np.argsort(-logs, kind="stable")[:2]
-    tied = [names[i] for i in np.flatnonzero(logs >= logs[best] - 1e-12)]
+    tied = [names[i] for i in np.flatnonzero(say.highest(logs))]
     if len(tied) > 1:
         lead = f"{say.listed(tied)} are equally probable, at {say.chance(logs[best])} each."
     else:
@@ -45,7 +47,7 @@ def _by_group(comparison: Comparison) -> str:
     sound = logs[~np.isnan(logs).any(axis=1) & ~doubtful.any(axis=1)]
     if not len(sound):
         return "No group has a reliable comparison; see the warnings."
-    best, lacking = sound >= sound.max(axis=1, keepdims=True) - 1e-12, len(logs) - len(sound)
+    best, lacking = say.highest(sound), len(logs) - len(sound)
     said = f"The most probable model is {say.winners(best, map(say.label, comparison.fits))}"
     return said + f" There is no reliable comparison in {lacking:,}." * bool(lacking)
 
@@ -60,14 +62,10 @@ def of_comparison(comparison: Comparison, request: Request) -> Story:
     findings, tables = _as_a_whole(whole), [Table(["The models", key], whole._columns())]
     weights = comparison.prior.log_weights
     shares = say.listed((say.chance(w) for w in weights), len(weights))
-    said = [
-        "The models were compared by their marginal likelihoods (evidence), with "
-        + (
-            "equal prior probabilities."
-            if np.ptp(weights) < 1e-12
-            else f"prior probabilities {shares}."
-        )
-    ]
+    prior = (
+        "equal prior probabilities" if np.ptp(weights) < TIE else f"prior probabilities {shares}"
+    )
+    said = [f"The models were compared by their marginal likelihoods (evidence), with {prior}."]
     if any(fit.by and not fit.model._pooling for fit in fits.values()):
         findings = [" ".join(["Suppose that one model holds for all groups.", *findings])]
         said.append("Log evidences were summed over the groups (a fixed-effects comparison).")
@@ -88,7 +86,7 @@ def of_selection(selection: Selection, request: Request) -> Story:
         f"at {say.number(columns['frequency'][i])}, and lies between "
         f"{say.number(columns['eti_low'][i])} and {say.number(columns['eti_high'][i])} with "
         f"{say.percent(request.mass)} probability."
-        for i in order[:4]
+        for i in order[:_MODELS_SAID]
     ]
     with np.errstate(divide="ignore"):
         top, risk = np.log([columns["protected_exceedance"][order[0]], selection.omnibus_risk])
@@ -97,11 +95,8 @@ def of_selection(selection: Selection, request: Request) -> Story:
         f"{say.chance(top)} (protected exceedance). The probability that all are equally common is "
         f"{say.chance(risk) if risk > -700 else 'below 0.001'} (omnibus risk)."
     )
-    doubtful = "unreliable" in selection.note
-    if doubtful:
-        findings = [
-            "Some evidence is unreliable, so the models cannot be ranked; see the warnings."
-        ]
+    if "unreliable" in selection.note:
+        findings = [_UNRANKED]
     how = "as an exact sum" if selection.engine == "exact" else "by importance sampling"
     said = [
         "The models were compared by random-effects Bayesian model selection (Stephan et al., "
@@ -154,7 +149,8 @@ def of_recovery(recovery: Recovery, request: Request) -> Story:
             f"{100 * row['coverage']:.3g}% of the {mass} intervals hold the truth."
         )
         warnings += [f"For {name}: {row['note']}"] * bool(row["note"])
-    findings = findings[:8] + ["The table has the other parameters."] * (len(rows) > 8)
+    if len(findings) > _PARAMETERS_SAID:
+        findings[_PARAMETERS_SAID:] = ["The table has the other parameters."]
     if rows:
         key = "coverage is the share of intervals that hold the truth; rmse is the typical error."
         tables.append(Table(["Recovery of parameters", key], recovery._columns()))

@@ -1,7 +1,5 @@
 """Which data a result is of: their size, their columns and their checksum."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Sequence
 

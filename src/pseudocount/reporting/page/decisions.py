@@ -1,9 +1,6 @@
 """The story of a decision, and of a bet."""
 
-from __future__ import annotations
-
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Hashable
 
 import numpy as np
 
@@ -17,7 +14,7 @@ from pseudocount.special.logs import Array
 _UNRELIABLE = "The fit is unreliable, so it supports no choice; see the warnings."
 
 
-def stated_losses(decision: Decision) -> dict[Any, dict[Any, float]] | None:
+def stated_losses(decision: Decision) -> dict[Hashable, dict[Hashable, float]] | None:
     """Each action's loss in each possible state, if the losses were a table."""
     loss = decision._loss
     if not isinstance(loss, TableLoss):
@@ -26,7 +23,7 @@ def stated_losses(decision: Decision) -> dict[Any, dict[Any, float]] | None:
     logs = cells.log_probabilities(decision._subject.belief)
     possible = np.flatnonzero((logs > -np.inf).reshape(-1, logs.shape[-1]).any(axis=0))
 
-    def state(cell: int) -> Any:
+    def state(cell: int) -> Hashable:
         if cells._labels:
             return list(cells._labels)[cell]
         low, high = float(cells._low[cell]), float(cells._high[cell])
@@ -118,18 +115,14 @@ def of_bet(bet: Bet, request: Request) -> Story:
     event = bet._terms["event"]
     if not callable(event):
         values = event if isinstance(event, list | tuple | set | frozenset) else [event]
-        terms += (
-            f" on {say.listed(f'{v:.12g}' if isinstance(v, float) else str(v) for v in values)}"
-        )
+        texts = (f"{v:.12g}" if isinstance(v, float) else str(v) for v in values)
+        terms += f" on {say.listed(texts)}"
     measure = "expected gain" if by_money(bet) else "expected utility"
 
     def one() -> list[str]:
         verdict = "is fair" if fair else "is worth taking" if take else "is not worth taking"
-        chance = (
-            "too small to find"
-            if np.isnan(bet.log_probability)
-            else say.chance(bet.log_probability)
-        )
+        log = bet.log_probability
+        chance = "too small to find" if np.isnan(log) else say.chance(log)
         gain = 0.0 if fair and by_money(bet) else bet.expected_gain
         return [
             f"By its {measure}, the bet {verdict} at {terms}.",

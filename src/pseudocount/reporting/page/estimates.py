@@ -1,13 +1,10 @@
 """The story of a fit, of a t test, and of evidence over time."""
 
-from __future__ import annotations
-
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
 from itertools import islice
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -19,7 +16,7 @@ from pseudocount.core.fit import Fit
 from pseudocount.core.null import BayesFactor, against
 from pseudocount.core.pooling import PooledFit
 from pseudocount.distributions import Finite
-from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.distributions.numerics.probe import TIE, kind_of
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.page import methods, remarks
 from pseudocount.reporting.page import wording as say
@@ -28,6 +25,8 @@ from pseudocount.special.logs import Array
 
 #: The most estimates that the finding spells out.
 _MOST_SAID = 8
+#: Up to this many estimates or tests are given group by group. More are summed up.
+_ONE_BY_ONE = 4
 _DEPENDS = "A Bayes factor depends on the priors, and is not the probability of either hypothesis."
 _PART = "These groups were picked from a larger fit, all of whose groups informed the estimates."
 
@@ -66,7 +65,7 @@ def _named(fit: Fit, name: str) -> str:
     return f"{say.clipped(name, 80)} ({meaning[0].lower()}{meaning[1:]})"
 
 
-def estimate(subject: str, row: Mapping[str, Any], mass: float, atoms: bool = False) -> str:
+def estimate(subject: str, row: Mapping[str, float], mass: float, atoms: bool = False) -> str:
     """A posterior in one sentence, from a row of `summary.STATISTICS`."""
     low, high = row["eti_low"], row["eti_high"]
     if np.isnan([low, high]).any():
@@ -75,28 +74,26 @@ def estimate(subject: str, row: Mapping[str, Any], mass: float, atoms: bool = Fa
     # A heavy tail can carry the mean outside the interval, where it describes nothing.
     centre = "mean" if low <= row["mean"] <= high else "median"
     middle = row[centre] * (low > 0 or high < 0 or abs(row[centre]) > 1e-9 * spread)
-    value, low, high = (say.number(v, spread) for v in (middle, low, high))
+    value, start, end = (say.number(v, spread) for v in (middle, low, high))
     return (
-        f"{subject} is estimated at {value} (posterior {centre}), and lies between {low} and "
-        f"{high} with {'at least ' * atoms}{say.percent(mass)} probability."
+        f"{subject} is estimated at {value} (posterior {centre}), and lies between {start} and "
+        f"{end} with {'at least ' * atoms}{say.percent(mass)} probability."
     )
 
 
-def _value(label: Any) -> str:
+def _value(label: Hashable) -> str:
     return f"{label:.12g}" if isinstance(label, Real) else say.label(label)
 
 
 def _modes(subject: str, belief: Finite) -> str:
     """How many groups have each label as their most probable."""
-    best = belief.log_weights >= belief.log_weights.max(axis=1, keepdims=True) - 1e-12
-    return (
-        f"The most probable value of {subject} is {say.winners(best, map(_value, belief.labels))}"
-    )
+    winners = say.winners(say.highest(belief.log_weights), map(_value, belief.labels))
+    return f"The most probable value of {subject} is {winners}"
 
 
 def _likeliest(subject: str, belief: Finite) -> str:
     logs = belief.log_weights
-    best = [belief.labels[i] for i in np.flatnonzero(logs >= logs.max() - 1e-12)]
+    best = [belief.labels[i] for i in np.flatnonzero(say.highest(logs))]
     values = say.listed(map(_value, best))
     if len(best) > 1:
         return f"For {subject}, {values} tie as the most probable value."
@@ -167,7 +164,7 @@ def _estimates(fit: Fit, mass: float) -> list[str]:
         return ["Every parameter was held fixed, so nothing was estimated."]
     if not groups.names:
         return _some(_one_group(fit, 0, mass))
-    if len(groups) * _rows_each(fit) <= 4 or len(groups) == 1:
+    if len(groups) * _rows_each(fit) <= _ONE_BY_ONE or len(groups) == 1:
         return [
             f"Group {say.group(groups, i)}: {' '.join(_some(_one_group(fit, i, mass, not i)))}"
             for i in range(len(groups))
@@ -188,7 +185,7 @@ def _test(fit: Fit, test: BayesFactor | None) -> list[str]:
     groups, sound = fit._table.groups, fit._solution.reliable
     if not groups.names:
         return [say.hypotheses(test), say.verdict(test, sound)]
-    if len(groups) > 4:
+    if len(groups) > _ONE_BY_ONE:
         return [say.hypotheses(test), say.verdicts(test, sound)]
     each = (
         f"Group {say.group(groups, i)}: {say.verdict(test, sound, i)}" for i in range(len(sound))
@@ -200,13 +197,12 @@ def _with_test(story: Story, fit: Fit, test: BayesFactor | None, unit: str = "gr
     """The story with the methods and the doubts of a Bayes factor, if there is one."""
     if test is not None:
         story.methods += methods.bayes_factor(test)
-        story.warnings += remarks.gathered(
-            test.note, fit._solution.defined, fit._table.groups, unit
-        )
+        defined, groups = fit._solution.defined, fit._table.groups
+        story.warnings += remarks.gathered(test.note, defined, groups, unit)
         story.notes.append(_DEPENDS)
         if " given " in test.h1:
             story.notes.append("The estimates use the whole prior, not only its part under H1.")
-        if unit == "group" and len(fit._table.groups) > 1:
+        if unit == "group" and len(groups) > 1:
             story.notes.append("Each group is tested alone, with no allowance for their number.")
     return story
 
@@ -286,16 +282,13 @@ def of_t_test(result: TTest, request: Request) -> Story:
 def _crossing(history: History, sound: Array) -> str:
     test = history.bayes_factor
     logs = np.where(sound & (test.note == ""), test.log_bf10, np.nan)
-    firsts = {"BF10": logs >= np.log(10) - 1e-12, "BF01": logs <= 1e-12 - np.log(10)}
-    reached = sorted(
-        (int(where.argmax()) + 1, name) for name, where in firsts.items() if where.any()
-    )
+    firsts = {"BF10": logs >= np.log(10) - TIE, "BF01": logs <= TIE - np.log(10)}
+    reached = sorted((int(steps.argmax()) + 1, k) for k, steps in firsts.items() if steps.any())
     among = " Only the steps with a reliable Bayes factor are counted." * bool(np.isnan(logs).any())
     if not reached:
         return f"Neither BF10 nor BF01 reached 10 at any step.{among}"
-    return (
-        say.listed(f"{name} first reached 10 at step {at:,}" for at, name in reached) + f".{among}"
-    )
+    said = say.listed(f"{name} first reached 10 at step {at:,}" for at, name in reached)
+    return f"{said}.{among}"
 
 
 def of_history(history: History, request: Request) -> Story:
@@ -305,7 +298,7 @@ def of_history(history: History, request: Request) -> Story:
     ends = np.flatnonzero(np.diff(rows.index, append=-1))
     last = steps._take(ends)
     groups = rows.groups.take(rows.index[ends])
-    # Each step counts the observations before it, so the last ones cannot count their own.
+    # A step's count of observations is a running total, which the last steps alone would lose.
     values = {**last._table.values, "trials": steps._n[ends]}
     model = steps.model._model if isinstance(steps.model, EachStep) else steps.model
     last = replace(last, model=model, _table=replace(last._table, groups=groups, values=values))

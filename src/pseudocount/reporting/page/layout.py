@@ -1,18 +1,17 @@
 """Text, tables and pictures in the forms that the template takes."""
 
-from __future__ import annotations
-
 import base64
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pseudocount.display.cells import Cells, cells, printable
 from pseudocount.reporting.page.story import MAX_ROWS, Table
 from pseudocount.reporting.page.wording import clipped
+from pseudocount.reporting.results import Result
 
 _RIGHT_TO_LEFT = (
     "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
@@ -20,6 +19,7 @@ _RIGHT_TO_LEFT = (
 _RUN = re.compile(f"{_RIGHT_TO_LEFT}+(?: +{_RIGHT_TO_LEFT}+)*")
 #: The characters in a line of a printed table, and the most that a column of words claims.
 _LINE, _WORDS = 128, 14
+#: The most characters in a cell.
 _MOST_IN_CELL = 100
 #: A drawing of more bytes than this goes in as pixels.
 _MOST_SVG = 400_000
@@ -31,6 +31,15 @@ _TERMS = {
     "hdi": "highest-density interval",
     "log_evidence": "log marginal likelihood",
 }
+
+
+class Column(NamedTuple):
+    """A column of a table. A `key` names the rows, and `kind` is its classes in the style sheet."""
+
+    title: str
+    texts: list[str]
+    key: bool
+    kind: str
 
 
 def _panels(table: Cells, keys: list[str]) -> Iterator[list[str]]:
@@ -62,18 +71,13 @@ def laid_out(table: Table) -> dict[str, Any]:
     own = names[: table.labels]
     keys = own + [name for name in names[table.labels :][:1] if name in found.left]
 
-    def column(name: str) -> dict[str, Any]:
+    def column(name: str) -> Column:
         title = clipped(found.titles[name], _MOST_IN_CELL)
         texts = [clipped(text, _MOST_IN_CELL) for text in found.texts[name]]
         words = name in found.left or name in own
-        return {
-            "title": title if name in own else title.replace("_", " "),
-            "texts": texts,
-            "key": name in keys,
-            "kind": ("words" if words else "number")
-            + " long"
-            * (max(len(t) for t in [title] * (name in own) + texts * words + [""]) > _WORDS),
-        }
+        wrapping = [title] * (name in own) + texts * words
+        kind = ("words" if words else "number") + " long" * any(len(t) > _WORDS for t in wrapping)
+        return Column(title if name in own else title.replace("_", " "), texts, name in keys, kind)
 
     cut = f"This table has the first {MAX_ROWS} of {total:,} rows." * (total > MAX_ROWS)
     title, *lines = table.heading or ["Results"]
@@ -89,35 +93,41 @@ def laid_out(table: Table) -> dict[str, Any]:
     }
 
 
-def pictures(result: Any, mass: float) -> Iterator[dict[str, Any]]:
+class Image(NamedTuple):
+    """A plot on the page. Its size is in CSS pixels, of which an inch has 96."""
+
+    title: str
+    caption: str
+    left_out: str
+    source: str
+    width: int
+    height: int
+
+
+def pictures(result: Result, mass: float) -> Iterator[Image]:
     """Each plot as the address of an image, in which nothing can run or be fetched."""
-    from pseudocount.reporting import plots
+    from pseudocount.reporting.plots import dispatch, render
 
-    for picture in plots.pictures(result, mass):
-        kind, image = "svg+xml", plots.render(picture.figure, "svg")
+    for plot in dispatch.pictures(result, mass):
+        kind, image = "svg+xml", render(plot.figure, "svg")
         if len(image) > _MOST_SVG:
-            kind, image = "png", plots.render(picture.figure, "png")
-        width, height = (round(96 * inches) for inches in picture.figure.get_size_inches())
-        yield {
-            "title": picture.title,
-            "caption": picture.caption,
-            "left_out": picture.left_out,
-            "source": f"data:image/{kind};base64,{base64.b64encode(image).decode()}",
-            "width": width,
-            "height": height,
-        }
+            kind, image = "png", render(plot.figure, "png")
+        caption = " ".join([plot.caption, *plot.remarks])
+        source = f"data:image/{kind};base64,{base64.b64encode(image).decode()}"
+        width, height = (round(96 * inches) for inches in plot.figure.get_size_inches())
+        yield Image(plot.title, caption, " ".join(plot.omissions), source, width, height)
 
 
-def html(context: Mapping[str, Any]) -> str:
+def html(**context: Any) -> str:
     """The page. Whatever the template shows is escaped, and has its control characters spelled."""
     import jinja2
     from markupsafe import Markup, escape
 
-    def shown(value: Any) -> Markup:
+    def shown(value: str) -> Markup:
         lines = str(value).split("\n") if isinstance(value, Lines) else [str(value)]
         return escape("\n".join(s if s.isprintable() else printable(s) for s in lines))
 
-    def text(value: Any) -> Markup:
+    def text(value: str) -> Markup:
         # Left to itself, a right-to-left label would reverse the numbers that follow it.
         return Markup(_RUN.sub(r"<bdi>\g<0></bdi>", str(shown(value))))
 

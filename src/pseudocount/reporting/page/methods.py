@@ -1,7 +1,5 @@
 """The sentences of a methods paragraph."""
 
-from __future__ import annotations
-
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -20,6 +18,7 @@ from pseudocount.distributions.base import format_value
 from pseudocount.engines.integration.integrate import PriorSpace
 from pseudocount.models.catalogue import catalogue, manual
 from pseudocount.reporting.page import wording as say
+from pseudocount.special.logs import Array
 
 _AUTHORS = re.compile(
     r"((?:[A-Z][\w-]+(?:, | and | & ))*[A-Z][\w-]+)(?: \(|, )((?:1[6-9]|20)\d\d)\)"
@@ -46,10 +45,10 @@ def documentation(model: Model) -> str:
 
 def _distribution(prior: Distribution) -> str:
     """With the names of its parameters, since a rate is easily taken for a scale."""
-    name, text = type(prior).__name__, repr(prior)
+    name = type(prior).__name__
     if type(prior).__repr__ is Distribution.__repr__ and name not in _PLAIN:
-        text = f"{name}({', '.join(f'{k}={format_value(v)}' for k, v in prior.parameters.items())})"
-    return text
+        return f"{name}({', '.join(f'{k}={format_value(v)}' for k, v in prior.parameters.items())})"
+    return repr(prior)
 
 
 def _priors(priors: Mapping[str, Any], origins: Mapping[str, str], whose: str) -> Iterator[str]:
@@ -119,7 +118,7 @@ def model(bound: Model, declared: Model, name: str = "") -> list[str]:
     return [lead, *_priors(bound.priors, origins, "")]
 
 
-def _error(errors: Any, what: str) -> str:
+def _error(errors: Array | list[float], what: str) -> str:
     """The largest of some errors, rounded up."""
     known = np.asarray(errors, dtype=float)
     if not len(known := known[np.isfinite(known)]):

@@ -1,7 +1,5 @@
 """The Python that makes a result again, as far as the result records it."""
 
-from __future__ import annotations
-
 import keyword
 import math
 import warnings
@@ -33,6 +31,8 @@ from pseudocount.models import Proportion
 from pseudocount.models.catalogue import catalogue
 from pseudocount.reporting.page.decisions import stated_losses
 from pseudocount.reporting.page.story import Request
+from pseudocount.reporting.results import Result
+from pseudocount.special.logs import Array
 from pseudocount.tables import Table, names_files
 
 #: The most numbers in one array, or labels in one list, that are written out.
@@ -44,25 +44,21 @@ class Name(str):
 
 
 def _same(one: Table, other: Table) -> bool:
-    def equal(a: Any, b: Any) -> bool:
+    def equal(a: Array, b: Array) -> bool:
         if a.shape != b.shape or a.dtype.kind != "f" or b.dtype.kind != "f":
             return np.array_equal(a, b)
         return np.allclose(a, b, 1e-12, 0, equal_nan=True)
 
     pairs = [(one.index, other.index), *zip(one.groups.columns, other.groups.columns, strict=False)]
-    return (
-        one.groups.names == other.groups.names
-        and one.values.keys() == other.values.keys()
-        and all(
-            equal(a, b) for a, b in pairs + [(v, other.values[k]) for k, v in one.values.items()]
-        )
-    )
+    alike = one.groups.names == other.groups.names and one.values.keys() == other.values.keys()
+    values = ((column, other.values[role]) for role, column in one.values.items())
+    return alike and all(equal(a, b) for a, b in [*pairs, *values])
 
 
 class Recipe:
     """Lines of Python that end by making `result`, and what the reader must supply for them."""
 
-    def __init__(self, result: Any) -> None:
+    def __init__(self, result: Result) -> None:
         self._lines: list[str] = []
         self._imports = {"import pseudocount as pc"}
         #: A sentence for each thing that the code needs and does not hold.
@@ -80,9 +76,8 @@ class Recipe:
 
     def _unwritten(self, value: Any) -> Name:
         kind = "function" if callable(value) else type(value).__name__
-        return self._need(
-            "...", f"Where the code has ..., give the {kind} that cannot be written out."
-        )
+        text = f"Where the code has ..., give the {kind} that cannot be written out."
+        return self._need("...", text)
 
     def _value(self, value: Any) -> str:
         if isinstance(value, np.ndarray | np.generic):
@@ -98,19 +93,18 @@ class Recipe:
         if not isinstance(value, Mapping | list | tuple) or len(value) > _MOST:
             return self._unwritten(value)
         if isinstance(value, Mapping):
-            return (
-                f"{{{', '.join(f'{self._value(k)}: {self._value(v)}' for k, v in value.items())}}}"
-            )
+            pairs = (f"{self._value(k)}: {self._value(v)}" for k, v in value.items())
+            return f"{{{', '.join(pairs)}}}"
         items = ", ".join(map(self._value, value))
         return f"[{items}]" if isinstance(value, list) else f"({items}{',' * (len(value) == 1)})"
 
     def _call(self, function: str, /, *values: Any, **keywords: Any) -> Name:
         parts = [self._value(value) for value in values]
         for key, value in keywords.items():
-            plain = key.isidentifier() and not keyword.iskeyword(key)
-            parts.append(
-                f"{key}={self._value(value)}" if plain else f"**{self._value({key: value})}"
-            )
+            if key.isidentifier() and not keyword.iskeyword(key):
+                parts.append(f"{key}={self._value(value)}")
+            else:
+                parts.append(f"**{self._value({key: value})}")
         return Name(f"{function}({', '.join(parts)})")
 
     def _with_rest(self, call: Name, name: str, text: str) -> Name:
@@ -121,9 +115,8 @@ class Recipe:
         name, parameters = type(given).__name__, given.parameters
         if isinstance(given, Scipy) and isinstance(given.family, str):
             self._imports.add("import scipy.stats")
-            return self._call(
-                "pc.from_scipy", self._call(f"scipy.stats.{given.family}", **given._keywords)
-            )
+            frozen = self._call(f"scipy.stats.{given.family}", **given._keywords)
+            return self._call("pc.from_scipy", frozen)
         if "stacked" in parameters and isinstance(given, Mixture):
             return self._call("pc.Mixture.over", *parameters.values())
         if getattr(distributions, name, None) is not type(given):
@@ -152,7 +145,7 @@ class Recipe:
         usual = vars(Effort())
         return given | {k: v for k, v in vars(fit._declared._effort).items() if v != usual[k]}
 
-    def _files(self, fit: Fit) -> Any:
+    def _files(self, fit: Fit) -> str | list[str] | list[Name]:
         """The files, with no more of their folders than tells them apart."""
         paths = [file.path for file in fit._files if file.path]
         names = [file.name for file in fit._files]
@@ -171,9 +164,7 @@ class Recipe:
 
         A fit does not record that it was updated or cut down, so the files are read again to see.
         """
-        paths: list[Any] = [
-            Path(file.path) for file in fit._files if file.path and file.unchanged()
-        ]
+        paths = [Path(file.path) for file in fit._files if file.path and file.unchanged()]
         if len(paths) < len(fit._files):
             self._need(
                 "",
@@ -211,9 +202,8 @@ class Recipe:
                 "updated, the sum of them. Add vectorized=False if it takes one point at a time."
             )
             keywords |= {"n": int(fit._n[0])} if fit._n[0] else {}
-            return self._call(
-                "pc.integrate", self._need("log_likelihood", text), model.priors, **keywords
-            )
+            likelihood = self._need("log_likelihood", text)
+            return self._call("pc.integrate", likelihood, model.priors, **keywords)
         if pooling := model._pooling:
             keywords["pool"] = pooling["priors"] or True
             keywords |= {"empirical": True} if pooling["empirical"] else {}
@@ -235,7 +225,7 @@ class Recipe:
         self._lines.append(f"{name} = {self._value(value)}")
         return Name(name)
 
-    def _belief(self, subject: Subject) -> tuple[Name, dict[str, Any]]:
+    def _belief(self, subject: Subject) -> tuple[Name, dict[str, str]]:
         if subject.fit is None:
             return self._assigned("belief", subject.belief), {}
         named = {"parameter": subject.name} if subject.name else {}
@@ -290,7 +280,7 @@ class Recipe:
         call = self._call("pc.recover", self._assigned("models", models), **keywords)
         return self._with_rest(call, "design", text)
 
-    def _result(self, result: Any) -> str:
+    def _result(self, result: Result) -> str:
         match result:
             case Fit():
                 return self._fit(result)

@@ -1,7 +1,5 @@
 """The warnings and notes of a fit, each once, with the groups that it is about."""
 
-from __future__ import annotations
-
 from collections import Counter
 
 import numpy as np

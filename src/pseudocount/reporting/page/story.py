@@ -1,7 +1,5 @@
 """What a page says about a result, before any of it is HTML."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple

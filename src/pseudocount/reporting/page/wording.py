@@ -1,21 +1,21 @@
 """Numbers, labels and Bayes factors as they stand in a sentence."""
 
-from __future__ import annotations
-
 import math
 import re
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Hashable, Iterable
 
 import numpy as np
 
 from pseudocount.core.null import BayesFactor
 from pseudocount.display.numbers import from_log, significant
+from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups
 
 #: Below this factor either way, the data are said to favour neither hypothesis by much.
 WEAK = 3
+#: A Bayes factor whose log is smaller than this would be printed as 1.
+_EVEN = 0.005
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
@@ -24,7 +24,7 @@ def clipped(text: str, most: int) -> str:
     return text if len(text) <= most else f"{text[: most - most // 3 - 1]}…{text[-(most // 3) :]}"
 
 
-def label(value: Any) -> str:
+def label(value: Hashable) -> str:
     """One of the user's labels, in quotes."""
     text = ", ".join(map(str, value)) if isinstance(value, tuple) else str(value)
     return f"“{clipped(text, 60)}”"
@@ -43,9 +43,14 @@ def listed(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(some[:-1]), *some[-1:]]))
 
 
-def count(number: Any, noun: str) -> str:
+def count(number: float, noun: str) -> str:
     """A number with its noun, as in "1 group" and "2 groups"."""
     return f"{int(number):,} {noun}{'s' * int(number != 1)}"
+
+
+def highest(logs: Array) -> Array:
+    """Which along the last axis are the highest, or tie with it."""
+    return logs >= logs.max(axis=-1, keepdims=True) - TIE
 
 
 def winners(best: Array, names: Iterable[str]) -> str:
@@ -104,12 +109,12 @@ def evidence(log_bf: float, error: float, one: str, other: str) -> str:
     better, worse = (one, other) if log_bf >= 0 else (other, one)
     if math.isinf(log_bf):
         return f"The data are impossible under {worse}, and possible under {better}."
-    if abs(log_bf) < 0.005:
+    if abs(log_bf) < _EVEN:
         return f"The data are about equally likely under {one} and under {other}."
     text = f"The data are {factor(abs(log_bf))} times as likely under {better} as under {worse}"
     if abs(log_bf) < 2 * error:
         return f"{text}, but the numerical error is large enough to reverse that."
-    if abs(log_bf) < math.log(WEAK) - 1e-12:
+    if abs(log_bf) < math.log(WEAK) - TIE:
         return f"{text}, which does little to tell them apart."
     return f"{text}."
 
@@ -133,7 +138,7 @@ def verdict(test: BayesFactor, sound: Array, at: int = 0) -> str:
 def verdicts(test: BayesFactor, sound: Array) -> str:
     """How many groups' Bayes factors point each way."""
     logs = test.log_bf10[sound & (test.note == "") & ~np.isnan(test.log_bf10)]
-    bar, lacking = math.log(WEAK) - 1e-12, len(sound) - len(logs)
+    bar, lacking = math.log(WEAK) - TIE, len(sound) - len(logs)
     if not len(logs):
         return "No group has a reliable Bayes factor; see the warnings."
     one, zero = int((logs >= bar).sum()), int((logs <= -bar).sum())
@@ -141,6 +146,4 @@ def verdicts(test: BayesFactor, sound: Array) -> str:
         f"The data are at least {WEAK} times as likely under H1 as under H0 in "
         f"{count(one, 'group')}, and at least {WEAK} times as likely under H0 as under H1 in "
         f"{zero:,}. In {len(logs) - one - zero:,} they do little to tell the two apart."
-        + f" There is no reliable Bayes factor in {count(lacking, 'group')}."
-        * bool(lacking)
-    )
+    ) + f" There is no reliable Bayes factor in {count(lacking, 'group')}." * bool(lacking)

@@ -1,7 +1,9 @@
-"""Plots of every result. matplotlib is imported only when one is drawn."""
+"""Plots of every result.
 
-from pseudocount.reporting.plots.dispatch import KINDS, plot
-from pseudocount.reporting.plots.gallery import Picture, pictures
-from pseudocount.reporting.plots.output import check_path, render, save
+Only `output` is imported here, since the other modules import matplotlib, which is slow to load.
+Sizes, margins and widths of lines were chosen by eye throughout, and affect no number.
+"""
 
-__all__ = ["KINDS", "Picture", "check_path", "pictures", "plot", "render", "save"]
+from pseudocount.reporting.plots.output import KINDS, check_path, plot, render, save
+
+__all__ = ["KINDS", "check_path", "plot", "render", "save"]

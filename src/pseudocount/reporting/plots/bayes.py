@@ -1,33 +1,36 @@
 """The prior, the likelihood and the optima that go with one posterior."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 import numpy as np
 
 from pseudocount.analysis.integrated import is_tabulated, period
 from pseudocount.core.fit import Fit
 from pseudocount.distributions import Distribution
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import kind_of
-from pseudocount.reporting.plots.choosing import Quantity
-from pseudocount.reporting.plots.dispatch import estimated
+from pseudocount.reporting.plots.choosing import Quantity, estimated
 from pseudocount.reporting.plots.shapes import log_density, slab
 from pseudocount.special.logs import Array
+
+#: The far tails of a tabulated posterior are extrapolated, so only this much of it is used.
+_TRUSTED_MASS = 0.995
+_X = TypeVar("_X", float, Array)
 
 
 @dataclass
 class Update:
     """One belief, with what is known of how it came about."""
 
-    posterior: Any
-    prior: Any = None
+    posterior: Univariate
+    prior: Univariate | None = None
     #: The log likelihood, up to a constant, at some values.
     likelihood: Callable[[Array], Array] | None = None
     #: ML and MAP, which may be NaN.
-    optima: dict[str, Any] = field(default_factory=dict)
+    optima: dict[str, float] = field(default_factory=dict)
     #: One whole turn of an angle.
     turn: float | None = None
     name: str = "posterior"
@@ -35,27 +38,32 @@ class Update:
     #: What the likelihood is, where that needs saying.
     gloss: str = ""
 
-    def log_prior(self, x: Array) -> Array:
-        """The prior's log density. That of an angle repeats."""
-        return log_density(self.prior, self.in_turn(x, self.prior))
 
-    def in_turn(self, x: Any, belief: Any) -> Any:
-        """An angle moved into the turn that a belief is over."""
-        start = belief.support()[0] if self.turn else None
-        return start + (x - start) % self.turn if self.turn else x
+def _in_turn(x: _X, belief: Univariate, turn: float | None) -> _X:
+    """An angle moved into the turn that a belief is over. Any other value stays as it is."""
+    if not turn:
+        return x
+    start = belief.support()[0]
+    return start + (x - start) % turn
 
-    def ratio(self, x: Array) -> Array:
-        """Posterior over prior: the likelihood averaged over the other parameters' prior."""
-        kind, found = kind_of(self.posterior), np.full(x.shape, np.nan)
-        if kind.density:
-            found = log_density(self.posterior, x) - self.log_prior(x)
-            if is_tabulated(self.posterior):  # whose far tails are an extrapolation
-                low, high = slab(self.posterior).interval(0.995)
-                found = np.where((x >= low) & (x <= high), found, np.nan)
-        if kind.atoms:
-            own = np.isin(x, kind.points) | (kind.whole & (x % 1 == 0))
-            found[own] = self.posterior.logpmf(x[own]) - self.prior.logpmf(x[own])
-        return found
+
+def log_prior(prior: Univariate, turn: float | None, x: Array) -> Array:
+    """A prior's log density. That of an angle repeats with each turn."""
+    return log_density(prior, _in_turn(x, prior, turn))
+
+
+def _log_ratio(posterior: Univariate, prior: Univariate, turn: float | None, x: Array) -> Array:
+    """Posterior over prior: the likelihood averaged over the other parameters' prior."""
+    kind, found = kind_of(posterior), np.full(x.shape, np.nan)
+    if kind.density:
+        found = log_density(posterior, x) - log_prior(prior, turn, x)
+        if is_tabulated(posterior):
+            low, high = slab(posterior).interval(_TRUSTED_MASS)
+            found = np.where((x >= low) & (x <= high), found, np.nan)
+    if kind.atoms:
+        own = np.isin(x, kind.points) | (kind.whole & (x % 1 == 0))
+        found[own] = posterior.logpmf(x[own]) - prior.logpmf(x[own])
+    return found
 
 
 def _prior(fit: Fit, one: Quantity) -> Any:
@@ -83,8 +91,7 @@ def update_of(fit: Fit, one: Quantity) -> Update:
         own = one.name in fit._solution.ml or one.name in model._fixed
         ml = one.of(fit._ml(one.name))[0] if own else np.nan
         found.optima = {"ML": ml, "MAP": one.of(fit._map(one.name))[0]}
-    if found.turn:
-        found.optima = {k: found.in_turn(v, found.posterior) for k, v in found.optima.items()}
+    found.optima = {k: _in_turn(v, found.posterior, found.turn) for k, v in found.optima.items()}
     if pooled:
         population = fit.population  # type: ignore[attr-defined]
         found.prior, found.prior_name = population._beliefs(population._nothing)[0], "population"
@@ -109,7 +116,7 @@ def update_of(fit: Fit, one: Quantity) -> Update:
         if others:
             found.gloss = f"The likelihood is this group's, with {', '.join(others)} at its MAP."
     elif found.prior is not None:
-        found.likelihood = found.ratio
+        found.likelihood = partial(_log_ratio, found.posterior, found.prior, found.turn)
         if estimated(fit) > 1:
             found.gloss = (
                 "Each likelihood is averaged over the prior of the other parameters. ML and MAP "
@@ -119,8 +126,7 @@ def update_of(fit: Fit, one: Quantity) -> Update:
 
 
 def _allowed(update: Update, x: Array) -> Array:
-    kind = kind_of(update.prior)
-    if not kind.density:
+    if update.prior is None or not (kind := kind_of(update.prior)).density:
         return np.ones(x.shape, dtype=bool)
     low, high = update.prior.support()
     return bool(update.turn) | ((x > low) & (x < high)) | np.isin(x, kind.points)

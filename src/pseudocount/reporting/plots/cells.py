@@ -1,9 +1,6 @@
 """One group's outcomes for each stimulus, and what its posterior expects of them."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -11,26 +8,27 @@ from pseudocount.analysis.stimuli import named_stimuli
 from pseudocount.core import binding, functions, prediction
 from pseudocount.core.data import group_sums, row_codes
 from pseudocount.core.fit import Fit
+from pseudocount.distributions import Distribution
 from pseudocount.engines.integration.marginals import thinned
 from pseudocount.engines.solution import Points
 from pseudocount.reporting.plots import shapes
 from pseudocount.reporting.plots.text import short
 from pseudocount.special.logs import Array
 
-#: Points of the posterior times rows, in one figure.
+#: The most predictions (points of the posterior times rows) in one figure, which bounds its time.
 _ROOM = 800_000
 
 
 def sample(points: Points, size: int) -> Points:
     """At most `size` weighted points that stand for all."""
     first = next(iter(points.values.values()), points.log_weights)
-    # In order of a value, even steps cannot fall in with a pattern in the engine's sequence.
+    # The points are sorted first, since thinning could otherwise follow a pattern in their order.
     order = np.argsort(first.reshape(len(first), -1)[:, 0], kind="stable")
     at, weights = thinned(np.exp(points.log_weights[order]), size)
     return Points({k: v[order[at]] for k, v in points.values.items()}, np.log(weights))
 
 
-def quantiles(values: Array, weights: Array, shares: Any) -> Array:
+def quantiles(values: Array, weights: Array, shares: float | list[float]) -> Array:
     """Those of weighted values, along the first axis."""
     return np.quantile(values, shares, axis=0, weights=weights, method="inverted_cdf")
 
@@ -70,7 +68,7 @@ class Expected:
     """The expected outcome in some rows. It has a column for each of the `channels`, or one."""
 
     #: The distribution of an outcome, with shape (points, rows).
-    outcomes: Any
+    outcomes: Distribution
     #: With shape (points, rows, channels).
     values: Array
     weights: Array
@@ -124,7 +122,10 @@ class Cells:
         return group_sums(terms, self.cell, len(self.n)) / self.n[:, None]
 
     def expected(
-        self, stimulus: Any = None, last: int | None = None, size: tuple[int, int] = (100, 2000)
+        self,
+        stimulus: dict[str, Array] | None = None,
+        last: int | None = None,
+        size: tuple[int, int] = (100, 2000),
     ) -> Expected:
         """At some stimuli, or the `last` few of them; by default, in each cell.
 

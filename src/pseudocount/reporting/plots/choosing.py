@@ -1,24 +1,32 @@
 """Which groups and parameters of a fit a plot shows."""
 
-from __future__ import annotations
-
 import re
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.core import summary
+from pseudocount.core.conjugate import ConjugateModel
 from pseudocount.core.declarations import unknown
 from pseudocount.core.fit import Fit
+from pseudocount.distributions.base import Univariate
 from pseudocount.errors import ParameterError, UndefinedError
-from pseudocount.reporting.plots.style import PANELS, SERIES, SKY, Canvas, entry, line
+from pseudocount.reporting.plots.style import PANELS, SERIES, SKY, Canvas, Look, entry, line
 from pseudocount.reporting.plots.text import short, shortened
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups
 
 #: The most curves that are drawn without names.
 CURVES = 50
+
+#: What the options `parameter` and `group` take: one, a list, or None for all.
+Names = str | Sequence[str] | None
+Which = Hashable | list[Hashable] | Array
+_T = TypeVar("_T")
+_Batch = TypeVar("_Batch", Array, Univariate)
 
 
 @dataclass(frozen=True)
@@ -29,16 +37,39 @@ class Quantity:
     name: str
     part: int | None = None
 
-    def of(self, values: Any) -> Any:
+    def of(self, values: _Batch) -> _Batch:
         """This part of an array, or of an array of distributions."""
         return values if self.part is None else values[..., self.part]
 
-    def belief(self, fit: Fit, at: Any = slice(None)) -> Any:
+    def belief(self, fit: Fit, at: int | slice | Array = slice(None)) -> Univariate:
         """Its posterior in some groups."""
         return self.of(summary.parts(fit, self.name))[at]
 
 
-def quantities(canvas: Canvas, fit: Fit, parameter: Any, most: int = PANELS) -> list[Quantity]:
+def estimated(fit: Fit) -> int:
+    """How many numbers are free in each group."""
+    model = fit.model
+    free = model.parameters.keys() - model._fixed.keys()
+    return sum(len(model.labels[name]) - 1 if name in model.labels else 1 for name in free)
+
+
+def has_trials(fit: Fit) -> bool:
+    """Whether a fit keeps its stimuli and outcomes, and not merely their totals."""
+    return bool(fit.model.columns) and not isinstance(fit.model, ConjugateModel)
+
+
+def named(parameter: Names, known: Mapping[str, list[_T]]) -> list[_T]:
+    """All that a name, or a list of names, stands for."""
+    names = list(parameter) if isinstance(parameter, list | tuple) and parameter else [parameter]
+    found = []
+    for name in names:
+        if not isinstance(name, str) or name not in known:
+            raise unknown("parameter", name, known)
+        found += known[name]
+    return found
+
+
+def quantities(canvas: Canvas, fit: Fit, parameter: Names, most: int = PANELS) -> list[Quantity]:
     """Those that were asked for by name, or else all that were estimated."""
     known: dict[str, list[Quantity]] = {}
     for name in fit._names:
@@ -49,17 +80,11 @@ def quantities(canvas: Canvas, fit: Fit, parameter: Any, most: int = PANELS) -> 
     for name, levels in fit.model._levels.items():
         known[name] = [known[f"{name}[{level}]"][0] for level in levels]
     if parameter is None:
-        names = [k for k in fit._names if k in fit._solution.marginals] or fit._names
-    else:
-        names = list(parameter) if isinstance(parameter, list | tuple) else [parameter]
-    for name in names or [parameter]:
-        if not isinstance(name, str) or name not in known:
-            raise unknown("parameter", name, known)
-    found = [one for name in names for one in known[name]]
-    return list(canvas.first(found, most, "parameters"))
+        parameter = [k for k in fit._names if k in fit._solution.marginals] or fit._names
+    return canvas.first(named(parameter, known), most, "parameters")
 
 
-def positions(groups: Groups, group: Any) -> Array:
+def positions(groups: Groups, group: Which) -> Array:
     """The places of one group or a list of them; with None, of all."""
     if group is None:
         return np.arange(len(groups))
@@ -69,25 +94,17 @@ def positions(groups: Groups, group: Any) -> Array:
     return np.array(list(dict.fromkeys(groups.find(one) for one in listed)))
 
 
-def with_posterior(canvas: Canvas, fit: Fit, group: Any) -> Array:
+def with_posterior(canvas: Canvas, fit: Fit, group: Which) -> Array:
     """The places of the groups that were asked for and can be drawn."""
     at, solution = positions(fit._table.groups, group), fit._solution
     defined = solution.defined[at]
     if not defined.any():
         raise UndefinedError(f"there is nothing to draw: {solution.notes[at[0]]}")
-    if not defined.all():
-        lacking = int((~defined).sum())
-        canvas.omit(f"Left out for want of a posterior: {lacking:,} of {len(at):,} groups.")
-    at = at[defined]
+    at = canvas.having(at, defined, "a posterior")
     doubts(canvas, np.where(solution.reliable[at], "", solution.notes[at]))
     if (fit.model._pooling or {}).get("empirical"):
         canvas.remark("Empirical Bayes: the intervals are too narrow.")
     return at
-
-
-def names_of(groups: Groups, at: Any) -> list[Any]:
-    """The labels of some groups."""
-    return groups.take(at).labels
 
 
 def heading(groups: Groups, at: int) -> str:
@@ -98,14 +115,14 @@ def heading(groups: Groups, at: int) -> str:
     )
 
 
-def headings(groups: Groups, at: Any) -> list[str]:
+def headings(groups: Groups, at: Array) -> list[str]:
     """Some groups for a legend, where a bare "7" would not say what it is."""
-    names = names_of(groups, at)
+    names = groups.take(at).labels
     bare = all(re.fullmatch(r"[\d.-]+", str(name)) for name in names)
     return shortened([heading(groups, i) for i in at] if bare else names)
 
 
-def single_out(canvas: Canvas, groups: Groups, at: Any) -> None:
+def single_out(canvas: Canvas, groups: Groups, at: Array) -> None:
     """Say which group is drawn, if it is just one."""
     if groups.names and len(at) == 1:
         canvas.remark(f"For {heading(groups, at[0])}.")
@@ -121,7 +138,7 @@ def spaced(count: int, most: int) -> Array:
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
-def curves(canvas: Canvas, groups: Groups, at: Array) -> dict[int, dict[str, Any]]:
+def curves(canvas: Canvas, groups: Groups, at: Array) -> dict[int, Look]:
     """The groups that get a curve, with its look: a few by name, or many alike."""
     if len(at) == 1:
         single_out(canvas, groups, at)
@@ -134,7 +151,7 @@ def curves(canvas: Canvas, groups: Groups, at: Array) -> dict[int, dict[str, Any
     return {i: {"color": SKY, "linewidth": 0.7} for i in at[spaced(len(at), CURVES)]}
 
 
-def doubts(canvas: Canvas, notes: Any, what: str = "groups") -> None:
+def doubts(canvas: Canvas, notes: ArrayLike, what: str = "groups") -> None:
     """Pass on the first of the notes that say why a result is unreliable."""
     notes = np.ravel(notes)
     if (found := notes[notes != ""]).size:

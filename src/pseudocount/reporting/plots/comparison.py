@@ -1,16 +1,17 @@
 """Models side by side: their probabilities, their Bayes factors, and how common each is."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from pseudocount.analysis.evidence.compare import Comparison
 from pseudocount.analysis.evidence.selection import Selection
 from pseudocount.display.numbers import from_log, significant
+from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, scales, style
+from pseudocount.reporting.plots.choosing import Which
 from pseudocount.reporting.plots.style import BLUE, GREY, INK, RED, Canvas
 from pseudocount.reporting.plots.text import percent, shortened
 from pseudocount.special.logs import Array
@@ -20,13 +21,10 @@ MODELS = 20
 
 
 def _leading(canvas: Canvas, scores: Array) -> Array:
-    kept = np.sort(np.argsort(-scores, kind="stable")[:MODELS])
-    if len(kept) < len(scores):
-        canvas.omit(f"Only the {len(kept)} most probable of {len(scores):,} models are drawn.")
-    return kept
+    return canvas.lowest(-scores, MODELS, "{} most probable of {} models")
 
 
-def _beside(ax: Any, texts: list[str]) -> None:
+def _beside(ax: Axes, texts: list[str]) -> None:
     """A column of numbers to the right of a scale from 0 to 1, where no mark can hide them."""
     for row, text in enumerate(texts):
         ax.text(1.03, row, text, fontsize="small", verticalalignment="center")
@@ -46,10 +44,10 @@ def _bars(canvas: Canvas, comparison: Comparison, logs: Array) -> None:
     canvas.caption = "The probability of each model, before the data and after."
 
 
-def _factors(canvas: Canvas, ax: Any, logs: Array, names: list[str], what: str) -> None:
+def _factors(canvas: Canvas, ax: Axes, logs: Array, names: list[str], what: str) -> None:
     powers = (logs[:, 1] - logs[:, 0]) / scales.LN10
     drawn, y = forest.ranked(canvas, ax, powers, what)
-    tie, size = np.abs(powers) <= 1e-12, 5 if len(powers) <= forest.NAMED else 2.5
+    tie, size = np.abs(powers) <= TIE, 5 if len(powers) <= forest.NAMED else 2.5
     sides = [
         (f"favour {names[0]}", ~tie & (powers < 0), RED, "s"),
         (f"favour {names[1]}", ~tie & (powers > 0), BLUE, "o"),
@@ -61,15 +59,14 @@ def _factors(canvas: Canvas, ax: Any, logs: Array, names: list[str], what: str) 
             if len(powers) <= forest.NAMED:
                 style.segments(ax, (0, rows), (x, rows), color=colour, linewidth=0.7)
             words = style.entry(f"{words}: {where.sum():,}")
-            ax.plot(x, rows, label=words, **style.dots(colour, marker, size))
-            scales.infinite(canvas, ax.xaxis, x, rows, colour)
+            scales.marks(canvas, ax, x, rows, style.dots(colour, marker, size) | {"label": words})
     scales.factors(ax.xaxis)
     style.label(ax, x=f"Bayes factor for {names[1]} against {names[0]}")
     canvas.caption = f"The Bayes factor for {names[1]} against {names[0]} in each {what}."
 
 
-def _stacks(canvas: Canvas, ax: Any, logs: Array, names: list[str], what: str) -> None:
-    chances, best = np.exp(logs), logs >= logs.max(axis=1, keepdims=True) - 1e-12
+def _stacks(canvas: Canvas, ax: Axes, logs: Array, names: list[str], what: str) -> None:
+    chances, best = np.exp(logs), logs >= logs.max(axis=1, keepdims=True) - TIE
     wins = best[best.sum(axis=1) == 1].sum(axis=0)
     drawn, y = forest.ranked(canvas, ax, 2 * logs.argmax(axis=1) - chances.max(axis=1), what)
     room = style.SERIES - (len(names) > style.SERIES)
@@ -78,13 +75,13 @@ def _stacks(canvas: Canvas, ax: Any, logs: Array, names: list[str], what: str) -
     if room < len(names):
         parts.append((f"{len(names) - room} others", np.delete(chances[drawn], kept, 1).sum(1)))
     left = np.zeros(len(y))
-    for i, (words, share) in enumerate(parts):
-        look = {"fc": style.COLOURS[i], "ec": "white", "lw": 0, "hatch": style.HATCHES[i]}
-        look["label"] = style.entry(words)
+    for i, (name, share) in enumerate(parts):
+        words = style.entry(name)
+        look: dict[str, Any] = {"fc": style.COLOURS[i], "hatch": style.HATCHES[i], "ec": "white"}
         if len(logs) <= forest.NAMED:
-            ax.barh(y, share, 0.8, left, **look)
+            ax.barh(y, share, 0.8, left, lw=0, label=words, **look)
         else:
-            ax.fill_betweenx(y, left, left + share, step="mid", **look)
+            ax.fill_betweenx(y, left, left + share, step="mid", lw=0, label=words, **look)
         left = left + share
     ax.set_xlim(0, 1)
     style.label(ax, x="posterior probability")
@@ -92,19 +89,17 @@ def _stacks(canvas: Canvas, ax: Any, logs: Array, names: list[str], what: str) -
 
 
 def of_comparison(
-    canvas: Canvas, comparison: Comparison, mass: float, *, group: Any = None
+    canvas: Canvas, comparison: Comparison, mass: float, *, group: Which = None
 ) -> None:
     """A bar for each model. Groups get a row each: a Bayes factor, or shares of probability."""
     groups, names = comparison._groups, shortened(comparison.fits)
     at = choosing.positions(groups, group)
     logs, notes = comparison._log_posterior, comparison._notes()
-    known = ~np.isnan(logs[at]).any(axis=1)
+    known = np.all(~np.isnan(logs[at]), axis=1)
     if not known.any():
         reason = next(filter(None, notes[at[0]]), "no model allows the data")
         raise UndefinedError(f"there is nothing to draw: {reason}")
-    if not known.all():
-        canvas.omit(f"Left out for want of evidence: {(~known).sum():,} of {len(at):,} groups.")
-    at, what = at[known], choosing.noun(groups)
+    at, what = canvas.having(at, known, "evidence"), choosing.noun(groups)
     # That a model rules the data out is a result, and no cause for doubt.
     choosing.doubts(canvas, np.where(np.isfinite(comparison._relative), notes, "")[at], "fits")
     canvas.title = "Comparison of models"
@@ -120,8 +115,7 @@ def of_comparison(
         _factors(canvas, ax, comparison._relative[at], names, what)
     else:
         _stacks(canvas, ax, logs[at], names, what)
-    if len(at) <= forest.NAMED:
-        forest.name_rows(canvas, ax, choosing.names_of(groups, at), what)
+    forest.name_groups(canvas, ax, groups, at)
 
 
 def of_selection(canvas: Canvas, selection: Selection, mass: float) -> None:

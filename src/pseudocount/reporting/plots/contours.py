@@ -1,19 +1,19 @@
 """The regions in which weighted points of two coordinates are densest."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from pseudocount.reporting.plots.cells import quantiles
 from pseudocount.special.logs import Array
 
+#: The nodes along each side of the mesh: enough for an outline to look smooth.
 _NODES = 150
 #: The widths of kernel that are tried, as multiples of Scott's.
 _FACTORS = (1.3, 0.65, 0.3, 0.15)
+#: The widest kernel is taken whose region is within this factor of the smallest. Not tuned.
+_AS_SMALL = 1.1
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ def _spread(x: Array, weights: Array) -> tuple[float, float]:
 
 
 def _slope(x: Array, y: Array, weights: Array) -> float:
-    """That of least squares, without the outermost points."""
+    """The least-squares slope, without the outermost points."""
     for values in (x, y):
         low, high = quantiles(values, weights, [0.005, 0.995])
         weights = weights * ((values >= low) & (values <= high))
@@ -75,7 +75,7 @@ def surface(
     up = up + slope * (across - start)
     inside, edges, at = allowed(across, up), np.arange(_NODES + 1) - 0.5, np.array(places)
 
-    def smoothed(factor: float, fitted: Any = slice(None), judged: Any = slice(None)) -> Surface:
+    def smoothed(factor: float, fitted: Array, judged: Array) -> Surface:
         sigmas = np.maximum(factor * np.array(widths), 0.7)
         counts = np.histogram2d(
             at[0, fitted], at[1, fitted], [edges, edges], weights=weights[fitted]
@@ -90,4 +90,5 @@ def surface(
     # half of the points, it holds the other half in a clearly smaller region.
     half = np.random.default_rng(0).random(len(x)) < 0.5
     areas = np.array([smoothed(factor, half, ~half).region(mass).sum() for factor in _FACTORS])
-    return smoothed(_FACTORS[np.argmax(areas <= 1.1 * areas.min())])
+    every = np.ones_like(half)
+    return smoothed(_FACTORS[np.argmax(areas <= _AS_SMALL * areas.min())], every, every)

@@ -1,80 +1,86 @@
-"""`plot`: from a result and a kind to the function that draws it."""
-
-from __future__ import annotations
+"""From a result and a kind of plot to the function that draws it."""
 
 import inspect
-from importlib import import_module
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 
-from pseudocount.core.conjugate import ConjugateModel
+from pseudocount.analysis.checking.checks import Check
+from pseudocount.analysis.checking.recover import Recovery
+from pseudocount.analysis.decisions.bet import Bet
+from pseudocount.analysis.decisions.decide import Decision
+from pseudocount.analysis.evidence.compare import Comparison
+from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.analysis.evidence.sequential import History
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core.fit import Fit
 from pseudocount.distributions.base import Distribution, checked_mass
-from pseudocount.errors import ParameterError
-from pseudocount.reporting.plots.style import PANELS, Canvas, number
-from pseudocount.reporting.plots.text import choose_fonts, warn_of_boxes
-
-#: Each kind is a module of this package.
-KINDS = (
-    "posterior",
-    "forest",
-    "evidence",
-    "sensitivity",
-    "predictive",
-    "loss",
-    "pairs",
-    "fit",
-    "comparison",
-    "recovery",
+from pseudocount.errors import ParameterError, PseudocountError, UndefinedError, warn
+from pseudocount.reporting.plots import (
+    comparison,
+    evidence,
+    fit,
+    forest,
+    loss,
+    pairs,
+    posterior,
+    predictive,
+    recovery,
+    replication,
+    sensitivity,
 )
+from pseudocount.reporting.plots.choosing import Names, estimated, has_trials
+from pseudocount.reporting.plots.output import KINDS
+from pseudocount.reporting.plots.style import PANELS, Canvas, number
+from pseudocount.reporting.results import Result
 
-#: For each class of result, its kinds with the best first. A kind's module draws a `Bet` with its
-#: function `of_bet`. Classes go by name, so that a plot imports no analysis but its own.
-_SHOWN = {
-    "Fit": ("posterior", "forest", "fit", "pairs", "predictive", "sensitivity"),
-    "Distribution": ("posterior", "forest"),
-    "TTest": ("posterior", "forest", "sensitivity"),
-    "History": ("evidence",),
-    "Decision": ("loss",),
-    "Bet": ("loss",),
-    "Check": ("fit",),
-    "Comparison": ("comparison",),
-    "Selection": ("comparison",),
-    "Recovery": ("recovery",),
+#: For each class of result, its kinds of plot with the best first. A function takes the canvas,
+#: the result and the mass, and its keywords are the options that the user may give.
+_PLOTS: dict[type, dict[str, Callable[..., None]]] = {
+    Fit: {
+        "posterior": posterior.of_fit,
+        "forest": forest.of_fit,
+        "fit": fit.of_fit,
+        "pairs": pairs.of_fit,
+        "predictive": predictive.of_fit,
+        "sensitivity": sensitivity.of_fit,
+    },
+    Distribution: {"posterior": posterior.of_distribution, "forest": forest.of_distribution},
+    TTest: {
+        "posterior": posterior.of_ttest,
+        "forest": forest.of_ttest,
+        "sensitivity": sensitivity.of_ttest,
+    },
+    History: {"evidence": evidence.of_history},
+    Decision: {"loss": loss.of_decision},
+    Bet: {"loss": loss.of_bet},
+    Check: {"fit": replication.of_check},
+    Comparison: {"comparison": comparison.of_comparison},
+    Selection: {"comparison": comparison.of_selection},
+    Recovery: {"recovery": recovery.of_recovery},
 }
+#: With more groups than this, a report has the forest alone.
+_MOST_GROUPS = 1000
 
 
-def class_of(result: Any) -> str:
-    """The name under which a result's plots are listed."""
-    for base in type(result).__mro__:
-        if base.__name__ in _SHOWN and base.__module__.startswith("pseudocount."):
-            return base.__name__
+def _class_of(result: Result) -> type:
+    """The class under which a result's plots are listed."""
+    for listed in _PLOTS:
+        if isinstance(result, listed):
+            return listed
     raise ParameterError(
         f"a {type(result).__name__} cannot be plotted. Give a fit, a distribution, or the result "
         "of compare, random_effects, sequential, decide, bet, recover, check or t_test"
     )
 
 
-def estimated(fit: Fit) -> int:
-    """How many numbers are free in each group."""
-    model = fit.model
-    free = model.parameters.keys() - model._fixed.keys()
-    return sum(len(model.labels[name]) - 1 if name in model.labels else 1 for name in free)
-
-
-def has_trials(fit: Fit) -> bool:
-    """Whether a fit keeps its stimuli and outcomes, and not merely their totals."""
-    return bool(fit.model.columns) and not isinstance(fit.model, ConjugateModel)
-
-
-def kinds_of(result: Any) -> list[str]:
+def kinds_of(result: Result) -> list[str]:
     """What a result can show, with what suits it best first."""
-    name = class_of(result)
-    kinds, groups = list(_SHOWN[name]), 1
+    kinds, groups = list(_PLOTS[_class_of(result)]), 1
     if isinstance(result, Distribution):
         groups = int(np.prod(result.batch_shape))
-    elif name == "TTest":
+    elif isinstance(result, TTest):
         groups = len(result._fit._table.groups)
     elif isinstance(result, Fit):
         groups = len(result._table.groups)
@@ -94,22 +100,23 @@ def kinds_of(result: Any) -> list[str]:
 
 def draw(
     canvas: Canvas,
-    result: Any,
+    result: Result,
     kind: str | None = None,
     *,
-    parameter: Any = None,
+    parameter: Names = None,
     mass: float = 0.95,
     **options: Any,
 ) -> Canvas:
     """Draw on a canvas. A pyplot figure that cannot be finished is closed."""
-    name, kinds = class_of(result), kinds_of(result)
-    offer = f"This {name} can show: {', '.join(kinds)}"
+    listed, kinds = _class_of(result), kinds_of(result)
+    offer = f"This {listed.__name__} can show: {', '.join(kinds)}"
     if kind is None:
-        kind = kinds[parameter is not None and kinds[0] == "fit" and len(kinds) > 1]
+        # The plot of a fit over its data shows no parameter, so naming one asks for the next best.
+        kind = kinds[1] if parameter is not None and kinds[0] == "fit" and kinds[1:] else kinds[0]
     elif kind not in kinds:
         cause = "does not apply here" if kind in KINDS else "is not a kind of plot"
         raise ParameterError(f"{kind!r} {cause}. {offer}")
-    function = getattr(import_module(f"{__package__}.{kind}"), f"of_{name.lower()}")
+    function, canvas.kind = _PLOTS[listed][kind], kind
     if parameter is not None:
         options["parameter"] = parameter
     accepted = inspect.signature(function).parameters.values()
@@ -128,7 +135,7 @@ def draw(
             function(canvas, result, mass, **options)
         canvas.finish()
     except Exception:
-        if canvas.pyplot and canvas.given is None and canvas.figure is not None:
+        if canvas.pyplot and canvas.given is None and canvas.axes:
             from matplotlib.pyplot import close
 
             close(canvas.figure)
@@ -136,27 +143,29 @@ def draw(
     return canvas
 
 
-def plot(
-    result: Any,
-    kind: str | None = None,
-    *,
-    parameter: Any = None,
-    mass: float = 0.95,
-    ax: Any = None,
-    **options: Any,
-) -> Any:
-    """Draw a result, and return the matplotlib axes: an array of them if there are several panels.
+def _for_report(result: Result) -> list[str]:
+    kinds = kinds_of(result)
+    if not isinstance(result, Fit):
+        return kinds[:1]
+    groups = len(result._table.groups)
+    wanted = {
+        "forest": groups > 1,
+        "posterior": groups == 1,
+        "fit": has_trials(result) and groups <= _MOST_GROUPS,
+        "pairs": groups == 1 or (bool(result.model._pooling) and groups <= _MOST_GROUPS),
+    }
+    return [kind for kind, suits in wanted.items() if suits and kind in kinds]
 
-    With no `kind` it is the plot that suits the result best. The kinds are "posterior", "forest",
-    "fit", "pairs", "predictive" and "sensitivity" for a fit, "evidence" for `sequential`, "loss"
-    for `decide` and `bet`, "comparison" for `compare`, and "recovery" for `recover`. `parameter`
-    and `group` each take a name or a list. `mass` is the probability inside the equal-tailed
-    intervals, and `ax` is where to draw, with one axes for each panel.
 
-    >>> import pseudocount as pc
-    >>> pc.plot(pc.models.Proportion().fit(7, trials=10)).get_xlabel()
-    'theta'
+def pictures(result: Result, mass: float = 0.95) -> Iterator[Canvas]:
+    """The few plots that suit a result, for a report, made one at a time and without pyplot.
+
+    One that does not exist for this result is passed over. One that is refused gets a warning.
     """
-    canvas = draw(Canvas(ax, pyplot=True), result, kind, parameter=parameter, mass=mass, **options)
-    warn_of_boxes(choose_fonts(canvas.texts()))
-    return canvas.axes[0] if len(canvas.axes) == 1 else np.array(canvas.axes, dtype=object)
+    for kind in _for_report(result):
+        try:
+            yield draw(Canvas(), result, kind, mass=mass)
+        except UndefinedError:
+            continue
+        except PseudocountError as error:
+            warn(f"the {kind} plot is left out: {error}")

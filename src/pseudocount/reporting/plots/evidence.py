@@ -1,17 +1,15 @@
 """Evidence over time: the Bayes factor and the estimates after each row of the data."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from pseudocount.analysis.evidence.sequential import History
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Finite
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, scales, shapes, style
-from pseudocount.reporting.plots.style import Canvas
+from pseudocount.reporting.plots.choosing import Names, Which
+from pseudocount.reporting.plots.style import Canvas, Look
 from pseudocount.reporting.plots.text import percent, short, shortened
 from pseudocount.special.logs import Array
 
@@ -19,7 +17,7 @@ from pseudocount.special.logs import Array
 STEPS = 300
 
 #: For each curve: the places of its steps in the history, and its look.
-Runs = list[tuple[Array, dict[str, Any]]]
+Runs = list[tuple[Array, Look]]
 
 
 def _thinned(count: int) -> Array:
@@ -38,10 +36,10 @@ def _outline(values: Array) -> Array:
     return kept
 
 
-def _evidence(canvas: Canvas, ax: Any, history: History, runs: Runs, threshold: float) -> None:
+def _evidence(canvas: Canvas, ax: Axes, history: History, runs: Runs, threshold: float) -> None:
     test = history.bayes_factor
     for rows, own in runs:
-        look = own | ({"color": style.INK} if len(runs) == 1 else {})
+        look = own | {"color": style.INK} if len(runs) == 1 else own
         kept = _outline(powers := test.log_bf10[rows] / scales.LN10)
         ax.plot(np.append(0, kept + 1), np.append(0, powers[kept]), **look)
         sparse = kept[choosing.spaced(len(kept), 40)]
@@ -52,11 +50,9 @@ def _evidence(canvas: Canvas, ax: Any, history: History, runs: Runs, threshold: 
     canvas.remark(f"Above 1 favours H1: {rounded(test.h1)}; below, H0: {rounded(test.h0)}.")
 
 
-def _hypotheses(canvas: Canvas, ax: Any, beliefs: Finite, steps: Array, name: str) -> None:
+def _hypotheses(canvas: Canvas, ax: Axes, beliefs: Finite, steps: Array, name: str) -> None:
     labels, chances = beliefs.labels, np.exp(beliefs.log_weights)
-    kept = np.sort(np.argsort(-chances[-1], kind="stable")[: style.SERIES])
-    if len(kept) < len(labels):
-        canvas.omit(f"Only the {len(kept)} most probable of {len(labels):,} values are drawn.")
+    kept = canvas.lowest(-chances[-1], style.SERIES, "{} most probable of {} values")
     for i, (k, text) in enumerate(zip(kept, shortened(labels[k] for k in kept), strict=True)):
         look = style.line(i) | {"marker": "o" * (len(steps) == 1)}
         ax.plot(steps, chances[:, k], label=style.entry(f"{short(name)} = {text}"), **look)
@@ -65,7 +61,7 @@ def _hypotheses(canvas: Canvas, ax: Any, beliefs: Finite, steps: Array, name: st
 
 
 def _estimates(
-    canvas: Canvas, ax: Any, history: History, one: choosing.Quantity, runs: Runs, mass: float
+    canvas: Canvas, ax: Axes, history: History, one: choosing.Quantity, runs: Runs, mass: float
 ) -> None:
     fit, seen = history._steps, []
     for rows, look in runs:
@@ -73,21 +69,22 @@ def _estimates(
         if not (kept := kept[fit._solution.defined[rows[kept]]]).size:
             continue
         beliefs, steps = one.belief(fit, rows[kept]), kept + 1
-        few = isinstance(beliefs, Finite) and 1 < len(beliefs.labels) <= style.SERIES
-        if len(runs) == 1 and (few or not shapes.has_numbers(beliefs)):
-            return _hypotheses(canvas, ax, beliefs, steps, one.label)
+        if len(runs) == 1 and isinstance(beliefs, Finite):
+            few = 1 < len(beliefs.labels) <= style.SERIES
+            if few or not shapes.has_numbers(beliefs):
+                return _hypotheses(canvas, ax, beliefs, steps, one.label)
         if not shapes.has_numbers(beliefs):
             raise UndefinedError("beliefs about labels cannot share an axis; choose one group")
         centre, name = shapes.centres(beliefs)
-        alone = {"label": "mean"} if len(runs) == 1 else {}
-        ax.plot(steps, centre, marker="o" * (len(steps) == 1), **look | alone)
+        look = look | {"marker": "o" * (len(steps) == 1)}
+        ax.plot(steps, centre, **(look | {"label": "mean"} if len(runs) == 1 else look))
         if name != "mean":
             canvas.remark(shapes.MEDIANS)
         ends = (centre, centre)
         if len(runs) <= style.SERIES:
             ends = beliefs.interval(mass)
-            band = {"label": f"{percent(mass)} interval"} if alone else {}
-            ax.fill_between(steps, *ends, color=look["color"], alpha=0.15, linewidth=0, **band)
+            band = f"{percent(mass)} interval" if len(runs) == 1 else None
+            ax.fill_between(steps, *ends, color=look["color"], alpha=0.15, linewidth=0, label=band)
             if len(steps) == 1:  # a band of no width
                 ax.vlines(steps, *ends, color=look["color"], linewidth=0.8)
         seen.append(np.column_stack([steps, *ends]))
@@ -107,8 +104,8 @@ def of_history(
     history: History,
     mass: float,
     *,
-    parameter: Any = None,
-    group: Any = None,
+    parameter: Names = None,
+    group: Which = None,
     threshold: float = 10,
 ) -> None:
     """A panel for the Bayes factor, if there is a null, and one for each parameter."""
@@ -134,7 +131,7 @@ def of_history(
         _estimates(canvas, ax, history, one, runs, mass)
     for ax in axes:
         ax.set_xlim(*shapes.padded(0, longest, 0.01))
-        style.whole_ticks(ax.xaxis)
+        style.whole_ticks(ax)
         ax.xaxis.set_major_formatter("{x:,.0f}")
     for ax in axes if canvas.given is not None else axes[-1:]:
         style.label(ax, x="rows of data so far")

@@ -1,11 +1,11 @@
 """A model's fit over its data. The columns that a model declares choose the form."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from pseudocount.analysis.checking.checks import check
 from pseudocount.core import prediction
@@ -17,6 +17,7 @@ from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.cells import (
     Cells,
+    Expected,
     averaged,
     bins,
     channels,
@@ -24,19 +25,21 @@ from pseudocount.reporting.plots.cells import (
     near,
     outcome_name,
 )
-from pseudocount.reporting.plots.dispatch import has_trials
+from pseudocount.reporting.plots.choosing import Which, has_trials
 from pseudocount.reporting.plots.forest import NAMED
 from pseudocount.reporting.plots.replication import of_check, value_text
-from pseudocount.reporting.plots.style import BLUE, GREY, INK, PANELS, SERIES, Canvas
+from pseudocount.reporting.plots.style import BLUE, GREY, INK, PANELS, SERIES, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short, shortened
 from pseudocount.special.logs import Array
-
-__all__ = ["of_check", "of_fit"]
 
 #: The most dots in a series of a curve and in a scatter. More are joined in bins.
 _ON_CURVE, _SCATTERED = 40, 300
 #: The most single outcomes that are drawn behind a curve.
 _RAW = 1000
+#: A share of fewer choices than this is too coarse to see a pattern in, among so many cells.
+_FEW_CHOICES, _MANY_CELLS = 3, 20
+#: A check needs at least so many replications, and so many outside its interval, for steady ends.
+_REPLICATIONS, _OUTSIDE = 4000, 20
 
 
 def _measure(fit: Fit) -> str:
@@ -54,16 +57,18 @@ def _names(fit: Fit) -> list[str]:
     return shortened(labels) if len(labels) > 1 else [""]
 
 
-def _dots(ax: Any, x: Array, y: Array, n: Array, i: int, label: str) -> None:
+def _dots(ax: Axes, x: Array, y: Array, n: Array, i: int, label: str) -> None:
     """Observations, with an area that grows with their number."""
     area = np.maximum((30 if len(x) <= _ON_CURVE else 14) * n / n.max(), 5)
-    look = {"color": style.COLOURS[i], "marker": style.MARKERS[i], "linewidths": 0, "zorder": 3}
-    ax.scatter(x, y, area, label=label, alpha=0.85, **look)
+    colour, marker = style.COLOURS[i], style.MARKERS[i]
+    ax.scatter(
+        x, y, area, color=colour, marker=marker, label=label, alpha=0.85, linewidths=0, zorder=3
+    )
 
 
 def _bins(canvas: Canvas, fit: Fit, x: Array, n: Array, most: int, by: str) -> Array | None:
     """Each cell's bin, if there are too many cells or too few choices in each to see a pattern."""
-    sparse = is_choice(fit) and np.median(n) < 3 and len(x) > 20
+    sparse = is_choice(fit) and np.median(n) < _FEW_CHOICES and len(x) > _MANY_CELLS
     if len(x) <= most and not sparse:
         return None
     canvas.remark(f"Each solid dot is the mean of trials with a similar {by}.")
@@ -93,7 +98,7 @@ def _abscissa(fit: Fit, varying: dict[str, Array]) -> str | None:
     return role if few and fit.model.columns[role].kind != "binary" else None
 
 
-def _along(cells: Cells, role: str, own: Array) -> tuple[Array, Any]:
+def _along(cells: Cells, role: str, own: Array) -> tuple[Array, Expected]:
     """Places across a series' range, with what is expected there."""
     column = cells.stimulus[role]
     seen = np.unique(column[own])
@@ -102,7 +107,7 @@ def _along(cells: Cells, role: str, own: Array) -> tuple[Array, Any]:
         x = np.union1d(x, seen)
     x = np.unique(x.round()) if cells.fit.model.columns[role].kind == "count" else x
 
-    def at(x: Array) -> tuple[Array, Any]:
+    def at(x: Array) -> tuple[Array, Expected]:
         same = {k: v[np.full(len(x), own[0])] for k, v in cells.stimulus.items()}
         return x, cells.expected(same | {role: x.reshape(-1, *column.shape[1:])})
 
@@ -112,7 +117,7 @@ def _along(cells: Cells, role: str, own: Array) -> tuple[Array, Any]:
         return at(seen[choosing.spaced(len(seen), 200)])
 
 
-def _band(ax: Any, x: Array, ends: Array, i: int, label: str) -> None:
+def _band(ax: Axes, x: Array, ends: Array, i: int, label: str) -> None:
     ax.fill_between(x, *ends, color=style.COLOURS[i], alpha=0.2, linewidth=0, label=label)
 
 
@@ -156,15 +161,17 @@ def _curves(
     )
 
 
-def _raw(canvas: Canvas, ax: Any, cells: Cells, inside: Array, x: Array, i: int, most: int) -> None:
+def _raw(
+    canvas: Canvas, ax: Axes, cells: Cells, inside: Array, x: Array, i: int, most: int
+) -> None:
     """Single measurements, faintly."""
     rows = np.flatnonzero(inside[cells.cell] & (cells.rows["trials"] > 0))
     canvas.remark("Faint dots are single outcomes.")
     if len(rows) > most:
         canvas.omit(f"At most {most:,} single outcomes of a series are drawn.")
         rows = np.random.default_rng(0).choice(rows, most, replace=False)
-    look = style.dots(style.COLOURS[i], ".", 4) | {"alpha": 0.3, "zorder": 1, "mew": 0}
-    ax.plot(x[cells.cell[rows]], cells.rows["outcome"][rows], **look)
+    look = style.dots(style.COLOURS[i], ".", 4) | {"alpha": 0.3, "zorder": 1}
+    ax.plot(x[cells.cell[rows]], cells.rows["outcome"][rows], mew=0, **look)
 
 
 def _column_name(fit: Fit, role: str) -> str:
@@ -191,9 +198,9 @@ def _scatter(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float) -> 
                 n, x, y = averaged(at, n, x, y)
             else:
                 low, high = expected.interval(mass)[:, used, c]
-                look = {"color": style.COLOURS[c], "linewidth": 1, "alpha": 0.5}
                 words = "" if label else f"{percent(mass)} interval"
-                style.segments(ax, (low, y), (high, y), label=words, **look)
+                look = Look(color=style.COLOURS[c], linewidth=1, alpha=0.5, label=words)
+                style.segments(ax, (low, y), (high, y), **look)
                 intervals = True
             _dots(ax, x, y, n, c, style.entry(label or "observed"))
         ends = (0, 1) if is_choice(fit) else ax.dataLim.get_points()
@@ -209,7 +216,7 @@ def _scatter(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float) -> 
     )
 
 
-def _span(span: Any, panels: int) -> tuple[int, int]:
+def _span(span: ArrayLike | None, panels: int) -> tuple[int, int]:
     if span is None:
         return 1, 1000 if panels == 1 else 500 if panels <= 3 else 250
     ends = checked("span", span, "count")
@@ -218,7 +225,9 @@ def _span(span: Any, panels: int) -> tuple[int, int]:
     return int(ends[0]), int(ends[1])
 
 
-def _traces(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float, span: Any) -> str:
+def _traces(
+    canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float, span: ArrayLike | None
+) -> str:
     start, stop = _span(span, len(groups))
     if start > (longest := max(len(cells.n) for cells in groups)):
         raise ParameterError(f"span starts at trial {start:,}, but there are only {longest:,}")
@@ -242,14 +251,14 @@ def _traces(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float, span
             _band(ax, trial, ends[..., c], c, "" if label else f"{percent(mass)} interval")
         _changes(ax, cells, trial)
         ax.set_xlim(start - 0.5, min(stop, longest) + 0.5)
-        style.whole_ticks(ax.xaxis)
+        style.whole_ticks(ax)
     return (
         f"Dots are the observed {_measure(fit)} on each trial, in the data's order. The line is "
         f"the posterior mean of the expected value, and the band its {percent(mass)} interval."
     )
 
 
-def _changes(ax: Any, cells: Cells, trial: Array) -> None:
+def _changes(ax: Axes, cells: Cells, trial: Array) -> None:
     """Mark where a label such as the block changes, unless it does so all the time."""
     for name, column in cells.named.items():
         if column.dtype.kind == "f":
@@ -258,9 +267,9 @@ def _changes(ax: Any, cells: Cells, trial: Array) -> None:
         new = named[1:][column[named[1:]] != column[named[:-1]]] + 1
         new = new[(new > trial[0]) & (new <= trial[-1])]
         if 0 < len(new) <= len(trial) / 10:
-            look = {"colors": GREY, "linewidths": 0.6, "linestyles": ":", "zorder": 1}
-            text = style.entry(f"new {short(name)}")
-            ax.vlines(new - 0.5, 0, 1, transform=ax.get_xaxis_transform(), label=text, **look)
+            look = Look(color=GREY, linewidth=0.6, linestyle=":", zorder=1)
+            look["label"] = style.entry(f"new {short(name)}")
+            ax.vlines(new - 0.5, 0, 1, transform=ax.get_xaxis_transform(), **look)
 
 
 def _histograms(canvas: Canvas, fit: Fit, groups: Sequence[Cells]) -> str:
@@ -277,8 +286,8 @@ def _histograms(canvas: Canvas, fit: Fit, groups: Sequence[Cells]) -> str:
             edges = np.arange(low - 0.5, high + step, step)
         else:
             edges = np.linspace(*shapes.padded(low, high, 1e-3), count + 1)
-        look = {"color": GREY, "alpha": 0.4, "label": "observed"}
-        ax.stairs(np.histogram(x, edges, weights=n)[0], edges, fill=True, **look)
+        counts = np.histogram(x, edges, weights=n)[0]
+        ax.stairs(counts, edges, fill=True, color=GREY, alpha=0.4, label="observed")
         # Counts in the same bins suit a density, whole numbers and ratings that pile up at an end.
         turns = expected.turn * np.arange(-1, 2)[:, None] if expected.turn else np.zeros((1, 1))
         chances = np.diff(belief.cdf(edges + turns)).sum(axis=0)
@@ -294,23 +303,23 @@ def _is_angle(cells: Cells) -> bool:
     return bool(cells.expected({k: v[:1] for k, v in cells.stimulus.items()}, size=(1, 1)).turn)
 
 
-def of_fit(canvas: Canvas, fit: Fit, mass: float, *, group: Any = None, span: Any = None) -> None:
+def of_fit(
+    canvas: Canvas, fit: Fit, mass: float, *, group: Which = None, span: ArrayLike | None = None
+) -> None:
     """A panel for each group. `span` is the first and the last trial of a trace."""
     if span is not None and not fit.model.ordered:
         raise ParameterError("span is for models in which the order of the trials matters")
     at = choosing.with_posterior(canvas, fit, group)
     if not (some := fit._n[at] > 0).any():
         raise UndefinedError("there is nothing to draw: no observations")
-    if not some.all():
-        canvas.omit(f"Left out for want of data: {(~some).sum():,} of {len(at):,} groups.")
-    at = at[some]
+    at = canvas.having(at, some, "data")
     shown = fit._take(np.sort(at[:PANELS]))
     varying = _varying(shown) if has_trials(fit) else {}
     if not has_trials(fit) or (is_choice(fit) and not varying and not fit.model.ordered):
-        few = fit._take(np.sort(canvas.first(at, NAMED, "groups")))
-        of_check(canvas, check(few, mass, max(4000, int(np.ceil(20 / (1 - mass))))), mass)
-        return
-    at = canvas.first(at, PANELS, "groups")
+        few = fit._take(np.sort(canvas.first_groups(at, NAMED)))
+        draws = max(_REPLICATIONS, int(np.ceil(_OUTSIDE / (1 - mass))))
+        return of_check(canvas, check(few, mass, draws), mass)
+    at = canvas.first_groups(at, PANELS)
     groups = [Cells(fit, i, len(at)) for i in at]
     # An angle would jump at the end of each turn, where a line cannot follow.
     angle = bool(varying) and _is_angle(groups[0])

@@ -1,56 +1,72 @@
 """A forest: each group's estimate and interval, and its shrinkage when groups are pooled."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core.fit import Fit
+from pseudocount.distributions import Distribution
+from pseudocount.distributions.base import Univariate
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
+from pseudocount.reporting.plots.choosing import Names, Which
 from pseudocount.reporting.plots.posterior import members, shape_of
-from pseudocount.reporting.plots.style import BLUE, RED, SKY, Canvas
+from pseudocount.reporting.plots.style import BLUE, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
 from pseudocount.special.logs import Array
+from pseudocount.tables import Groups
 
 #: The most rows that have a name each, and the most that are drawn.
 NAMED, DRAWN = 50, 200
 _LABELS = "this plot needs values that are numbers; plot one posterior at a time"
 
 
-def row_panels(canvas: Canvas, count: int, rows: int, columns: int = 4) -> list[Any]:
+def row_panels(canvas: Canvas, count: int, rows: int) -> list[Axes]:
     """Panels that are as tall as their rows need."""
     height = 1.3 + 0.17 * max(rows, 3) if rows <= NAMED else 3.8
-    return canvas.panels(
-        count, (6.8 if count == 1 else 3.3 if count == 2 else 2.7, height), columns
-    )
+    width = 6.8 if count == 1 else 3.3 if count == 2 else 2.7
+    return canvas.panels(count, (width, height), 4)
 
 
-def name_rows(canvas: Canvas, ax: Any, labels: Sequence[Any], what: str, width: int = 28) -> None:
+def name_rows(
+    canvas: Canvas, ax: Axes, labels: Sequence[Hashable], what: str, width: int = 28
+) -> None:
     """Name the rows, in the first column of panels only."""
     style.name_ticks(ax.yaxis, labels, width)
     _name_axis(canvas, ax, what)
 
 
-def _name_axis(canvas: Canvas, ax: Any, what: str) -> None:
-    if canvas.given is not None or ax.get_subplotspec().is_first_col():
+def name_groups(canvas: Canvas, ax: Axes, groups: Groups, at: Array) -> None:
+    """Name rows that are groups, if there is room. Otherwise `ranked` names the axis."""
+    if len(at) <= NAMED:
+        labels = groups.take(at).labels if groups.names else ["all"]
+        name_rows(canvas, ax, labels, choosing.noun(groups))
+
+
+def _name_axis(canvas: Canvas, ax: Axes, what: str) -> None:
+    place = ax.get_subplotspec()
+    if canvas.given is not None or (place and place.is_first_col()):
         style.label(ax, y=what)
     else:
         ax.tick_params(labelleft=False)
 
 
-def intervals(ax: Any, y: Array, centre: Array, ends: Any, mass: float, what: str) -> None:
+def intervals(
+    ax: Axes, y: Array, centre: Array, ends: tuple[Array, Array], mass: float, what: str
+) -> None:
     """A point and a stroke in each row."""
     many = len(y) > NAMED
-    look = {"color": SKY if many else BLUE, "linewidth": 0.8 if many else 1.5}
-    style.segments(ax, (ends[0], y), (ends[1], y), label=f"{percent(mass)} interval", **look)
+    look = Look(color=SKY if many else BLUE, linewidth=0.8 if many else 1.5)
+    look["label"] = f"{percent(mass)} interval"
+    style.segments(ax, (ends[0], y), (ends[1], y), **look)
     ax.plot(centre, y, label=what, **style.dots(size=2 if many else 4.5))
     ax.locator_params(axis="x", nbins=5)
 
 
-def ranked(canvas: Canvas, ax: Any, key: Array, what: str) -> tuple[Array, Array]:
+def ranked(canvas: Canvas, ax: Axes, key: Array, what: str) -> tuple[Array, Array]:
     """Which rows to draw, and at what height: all of a few, or evenly spaced ranks of many."""
     if len(key) <= NAMED:
         return np.arange(len(key)), np.arange(len(key))
@@ -77,7 +93,9 @@ def numerical(canvas: Canvas, fit: Fit, shown: list[choosing.Quantity]) -> list[
     return kept
 
 
-def _rows(canvas: Canvas, ax: Any, beliefs: Any, mass: float, what: str) -> tuple[Array, Array]:
+def _rows(
+    canvas: Canvas, ax: Axes, beliefs: Univariate, mass: float, what: str
+) -> tuple[Array, Array]:
     """Draw the beliefs that there is room for. Return which, and at what height."""
     if not shapes.has_numbers(beliefs):
         raise UndefinedError(_LABELS)
@@ -87,18 +105,18 @@ def _rows(canvas: Canvas, ax: Any, beliefs: Any, mass: float, what: str) -> tupl
     return at, y
 
 
-def _shrinkage(ax: Any, fit: Any, own: Array, y: Array) -> None:
+def _shrinkage(ax: Axes, fit: Any, own: Array, y: Array) -> None:
     many, pooled = len(y) > NAMED, ax.lines[-1].get_xdata()
     if not many:
         style.segments(ax, (own, y - 0.3), (pooled, y), color=RED, linewidth=0.7, zorder=1.5)
-    look = style.dots(RED, "^", 2.5 if many else 4.5, hollow=True) | {"markeredgewidth": 0.7}
-    ax.plot(own, y - 0.3 * (not many), label="unpooled (ML)", **look)
+    look = style.dots(RED, "^", 2.5 if many else 4.5, hollow=True)
+    ax.plot(own, y - 0.3 * (not many), label="unpooled (ML)", mew=0.7, **look)
     centre = next(iter(fit.population.posterior.values())).median()
     ax.axvline(centre, label="population mean", **style.GUIDE)
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Any = None, group: Any = None
+    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each parameter, and a row for each group."""
     shown = numerical(canvas, fit, choosing.quantities(canvas, fit, parameter))
@@ -110,8 +128,7 @@ def of_fit(
         drawn, y = _rows(canvas, ax, beliefs, mass, what)
         if pooled and one.name in fit._solution.marginals:
             _shrinkage(ax, fit, fit._ml(one.name)[at[drawn]], y)
-        if len(at) <= NAMED:
-            name_rows(canvas, ax, choosing.names_of(groups, at) if fit.by else ["all"], what)
+        name_groups(canvas, ax, groups, at)
         style.label(ax, x=short(one.label))
     if len(at) > NAMED and len(shown) > 1:
         canvas.remark("Each panel has its own order.")
@@ -126,14 +143,14 @@ def of_fit(
     )
 
 
-def of_ttest(canvas: Canvas, test: Any, mass: float, *, group: Any = None) -> None:
+def of_ttest(canvas: Canvas, test: TTest, mass: float, *, group: Which = None) -> None:
     """Each group's effect size."""
     of_fit(canvas, test._fit, mass, group=group)
     canvas.axes[0].axvline(0, **style.GUIDE)
     style.label(canvas.axes[0], x=f"effect size: {short(test.effect, 60)}")
 
 
-def of_distribution(canvas: Canvas, belief: Any, mass: float) -> None:
+def of_distribution(canvas: Canvas, belief: Distribution, mass: float) -> None:
     """A row for each member of an array."""
     flat, names = members(belief)
     (ax,) = row_panels(canvas, 1, len(flat))

@@ -1,15 +1,16 @@
 """The expected loss of each action, and the expected gain of a bet."""
 
-from __future__ import annotations
-
-from typing import Any
+from collections.abc import Hashable, Sequence
+from functools import partial
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from pseudocount.analysis.decisions.bet import Bet
 from pseudocount.analysis.decisions.decide import Decision, Subject
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.reporting.plots import choosing, forest, scales, style
+from pseudocount.reporting.plots.choosing import Which
 from pseudocount.reporting.plots.style import BLUE, GREY, RED, Canvas
 from pseudocount.reporting.plots.text import numbers, short, shortened
 from pseudocount.special.logs import Array
@@ -19,7 +20,7 @@ from pseudocount.tables import Groups
 ACTIONS = 20
 
 
-def _chosen(canvas: Canvas, subject: Subject, group: Any) -> tuple[Groups, Array]:
+def _chosen(canvas: Canvas, subject: Subject, group: Which) -> tuple[Groups, Array]:
     """The groups, which for an array of beliefs are its places, and those that were asked for."""
     groups = Groups(("index",), (np.arange(np.prod(subject.shape, dtype=int)),))
     if subject.fit is not None or not subject.shape:
@@ -29,19 +30,11 @@ def _chosen(canvas: Canvas, subject: Subject, group: Any) -> tuple[Groups, Array
     return groups, at
 
 
-def _rows(canvas: Canvas, groups: Groups, at: Array, key: Array) -> tuple[Any, Array, Array]:
+def _rows(canvas: Canvas, groups: Groups, at: Array, key: Array) -> tuple[Axes, Array, Array]:
     """A panel with a row for each group that there is room for."""
-    (ax,), what = forest.row_panels(canvas, 1, len(at)), choosing.noun(groups)
-    if len(at) <= forest.NAMED:
-        forest.name_rows(
-            canvas, ax, choosing.names_of(groups, at) if groups.names else ["all"], what
-        )
-    return ax, *forest.ranked(canvas, ax, key, what)
-
-
-def _points(canvas: Canvas, ax: Any, x: Array, y: Array, **look: Any) -> None:
-    ax.plot(x, y, **look)
-    scales.infinite(canvas, ax.xaxis, x, y, look["color"])
+    (ax,) = forest.row_panels(canvas, 1, len(at))
+    forest.name_groups(canvas, ax, groups, at)
+    return ax, *forest.ranked(canvas, ax, key, choosing.noun(groups))
 
 
 def _table(decision: Decision) -> tuple[Array, Array]:
@@ -50,21 +43,19 @@ def _table(decision: Decision) -> tuple[Array, Array]:
     return losses, decision._optimal.reshape(losses.shape) & (losses < np.inf)
 
 
-def _bars(canvas: Canvas, actions: Any, losses: Array, best: Array) -> None:
-    kept = np.sort(np.argsort(losses, kind="stable")[:ACTIONS])
-    if len(kept) < len(losses):
-        canvas.omit(f"Only the best {len(kept)} of {len(losses):,} actions are drawn.")
+def _bars(canvas: Canvas, actions: Sequence[Hashable], losses: Array, best: Array) -> None:
+    kept = canvas.lowest(losses, ACTIONS, "best {} of {} actions")
     (ax,), losses, best = forest.row_panels(canvas, 1, 2 * len(kept)), losses[kept], best[kept]
     gaps = np.diff(np.unique(losses[np.isfinite(losses)]))
     texts = np.array(numbers(*losses, spread=10 * gaps[0] if len(gaps) else np.inf))
-    looks = {"best": {"color": BLUE}, "not best": {"fc": "none", "ec": GREY, "hatch": "///"}}
-    for rows, (name, look) in zip(map(np.flatnonzero, (best, ~best)), looks.items(), strict=True):
+    lengths = np.nan_to_num(losses, posinf=0, neginf=0)
+    filled = partial(ax.barh, label="best", color=BLUE)
+    hatched = partial(ax.barh, label="not best", fc="none", ec=GREY, hatch="///")
+    for rows, bars in ((np.flatnonzero(best), filled), (np.flatnonzero(~best), hatched)):
         if rows.size:
-            lengths = np.nan_to_num(losses[rows], posinf=0, neginf=0)
-            bars = ax.barh(rows, lengths, 0.6, label=name, **look)
-            ax.bar_label(bars, texts[rows], fontsize="small", padding=3)
+            ax.bar_label(bars(rows, lengths[rows], 0.6), texts[rows], fontsize="small", padding=3)
     scales.infinite(canvas, ax.xaxis, losses, np.arange(len(kept)), GREY)
-    ax.axvline(0, **style.GUIDE | {"linestyle": "-"})
+    ax.axvline(0, **style.BASELINE)
     ax.margins(x=0.15)
     forest.name_rows(canvas, ax, [actions[i] for i in kept], "action")
     style.label(ax, x="expected loss")
@@ -88,9 +79,7 @@ def _by_group(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> 
     count = len(decision.actions)
     losses, best = (v[:, at] for v in _table(decision))
     wins = best.sum(axis=1)
-    kept = np.sort(np.argsort(-wins, kind="stable")[: style.SERIES])
-    if len(kept) < count:
-        canvas.omit(f"Only the {len(kept)} of {count:,} actions most often best are drawn.")
+    kept = canvas.lowest(-wins, style.SERIES, "{} of {} actions most often best")
     # Ranked by how far the usual choice leads, the groups that choose otherwise lie together.
     usual = wins.argmax()
     lead = np.delete(losses, usual, 0).min(axis=0) - losses[usual] if count > 1 else losses[0]
@@ -100,13 +89,14 @@ def _by_group(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> 
     for i, k in enumerate(kept):
         x, own, look = losses[k, drawn], best[k, drawn], (style.COLOURS[i], style.MARKERS[i], size)
         name = style.entry(f"{names[i]}: best in {wins[k]:,}")
-        _points(canvas, ax, x[own], y[own], label=name, **style.dots(*look))
-        _points(canvas, ax, x[~own], y[~own], mew=0.6, **style.dots(*look, hollow=True))
+        scales.marks(canvas, ax, x[own], y[own], style.dots(*look) | {"label": name})
+        hollow = style.dots(*look, hollow=True) | {"markeredgewidth": 0.6}
+        scales.marks(canvas, ax, x[~own], y[~own], hollow)
     style.label(ax, x="expected loss")
     canvas.remark("The best action in each row is filled.")
 
 
-def of_decision(canvas: Canvas, decision: Decision, mass: float, *, group: Any = None) -> None:
+def of_decision(canvas: Canvas, decision: Decision, mass: float, *, group: Which = None) -> None:
     """Bars for one belief, a row for each of several, and curves where actions are many numbers."""
     groups, at = _chosen(canvas, decision._subject, group)
     if decision._loss.numeric and len(decision.actions) > style.SERIES:
@@ -120,7 +110,7 @@ def of_decision(canvas: Canvas, decision: Decision, mass: float, *, group: Any =
     canvas.caption = "The loss of each action, averaged over the belief. The least is best."
 
 
-def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Any = None) -> None:
+def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Which = None) -> None:
     """What betting adds: against the chance of winning for one belief, or in a row for each."""
     groups, at = _chosen(canvas, bet._subject, group)
     won, lost, kept = bet._utilities
@@ -134,7 +124,7 @@ def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Any = None) -> None:
         (ax,), even = canvas.panels(), (kept - lost) / (won - lost)
         verdict = next(name for name, where in verdicts.items() if where[0])
         ax.plot([0, 1], [lost - kept, won - kept], color=GREY, linewidth=1.4)
-        ax.axhline(0, **style.GUIDE | {"linestyle": "-"})
+        ax.axhline(0, **style.BASELINE)
         ax.axvline(even, label=f"breaks even at {significant(even)}", **style.GUIDE)
         chance = from_log(np.ravel(bet.log_probability)[at[0]], 4)
         look = style.dots(*looks[verdict], 7) | {"label": f"{verdict}: chance {chance}"}
@@ -147,7 +137,7 @@ def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Any = None) -> None:
             if where.any():
                 look = style.dots(*looks[name], 5 if len(at) <= forest.NAMED else 2.5)
                 look["label"] = name + f": {where.sum():,}" * (len(at) > 1)
-                _points(canvas, ax, gains[drawn][where[drawn]], y[where[drawn]], **look)
+                scales.marks(canvas, ax, gains[drawn][where[drawn]], y[where[drawn]], look)
         ax.axvline(0, **style.GUIDE)
         if not np.isfinite(gains).any():
             ax.set_xticks([0])

@@ -1,4 +1,4 @@
-"""Figures as bytes and files, with no display and the same bytes every time."""
+"""Plots on the screen, and as files whose bytes are the same every time."""
 
 from __future__ import annotations
 
@@ -6,14 +6,30 @@ import io
 import os
 import warnings
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from pseudocount import tables
 from pseudocount.errors import ParameterError
-from pseudocount.reporting.plots.dispatch import draw
-from pseudocount.reporting.plots.style import Canvas, words
-from pseudocount.reporting.plots.text import choose_fonts, warn_of_boxes
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from pseudocount.reporting.results import Result
+
+KINDS = (
+    "posterior",
+    "forest",
+    "evidence",
+    "sensitivity",
+    "predictive",
+    "loss",
+    "pairs",
+    "fit",
+    "comparison",
+    "recovery",
+)
 #: The formats, each with the metadata that would differ from one run to the next.
 _UNDATED: dict[str, dict[str, None]] = {
     "png": {"Software": None},
@@ -32,13 +48,15 @@ def check_path(path: str | os.PathLike[str]) -> str:
     return format
 
 
-def render(figure: Any, format: str) -> bytes:
+def render(figure: Figure, format: str) -> bytes:
     """A figure as "png", "svg" or "pdf"."""
     if format not in _UNDATED:
         raise ParameterError(f"a plot's format is png, svg or pdf, not {format!r}")
     import matplotlib
 
-    lacking = choose_fonts(words([figure]))
+    from pseudocount.reporting.plots.text import choose_fonts, warn_of_boxes
+
+    lacking = choose_fonts([figure])
     if format != "svg":  # whose reader brings the fonts
         warn_of_boxes(lacking)
     buffer = io.BytesIO()
@@ -49,9 +67,39 @@ def render(figure: Any, format: str) -> bytes:
 
 
 def save(
-    result: Any, path: str | os.PathLike[str], kind: str | None = None, **options: Any
+    result: Result, path: str | os.PathLike[str], kind: str | None = None, **options: Any
 ) -> None:
     """Write a plot, atomically. The options are those of `plot`, but for `ax`."""
+    from pseudocount.reporting.plots.dispatch import Canvas, draw
+
     format = check_path(path)
     with tables.atomic_path(path) as temporary:
         temporary.write_bytes(render(draw(Canvas(), result, kind, **options).figure, format))
+
+
+def plot(
+    result: Any,
+    kind: str | None = None,
+    *,
+    parameter: Any = None,
+    mass: float = 0.95,
+    ax: Any = None,
+    **options: Any,
+) -> Any:
+    """Draw a result, and return the matplotlib axes: an array of them if there are several panels.
+
+    With no `kind` it is the plot that suits the result best. The kinds are "posterior", "forest",
+    "fit", "pairs", "predictive" and "sensitivity" for a fit, "evidence" for `sequential`, "loss"
+    for `decide` and `bet`, "comparison" for `compare`, and "recovery" for `recover`. `parameter`
+    and `group` each take a name or a list. `mass` is the probability inside the equal-tailed
+    intervals, and `ax` is where to draw, with one axes for each panel.
+
+    >>> import pseudocount as pc
+    >>> pc.plot(pc.models.Proportion().fit(7, trials=10)).get_xlabel()
+    'theta'
+    """
+    from pseudocount.reporting.plots.dispatch import Canvas, draw
+
+    canvas = draw(Canvas(ax, pyplot=True), result, kind, parameter=parameter, mass=mass, **options)
+    canvas.choose_fonts()
+    return canvas.axes[0] if len(canvas.axes) == 1 else np.array(canvas.axes, dtype=object)

@@ -1,13 +1,15 @@
 """The joint posterior of each pair of parameters; for a pooled fit, of the population's."""
 
-from __future__ import annotations
-
+import sys
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.contour import ContourSet
+from matplotlib.path import Path
 
 from pseudocount.analysis.integrated import period
 from pseudocount.core import functions
@@ -17,12 +19,18 @@ from pseudocount.engines.integration.marginals import thinned
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, contours, shapes, style
 from pseudocount.reporting.plots.cells import quantiles
-from pseudocount.reporting.plots.style import SERIES, Canvas
+from pseudocount.reporting.plots.choosing import Names, Which
+from pseudocount.reporting.plots.style import SERIES, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short, shortened
 from pseudocount.special.logs import Array
 
 #: The most parameters, whose ten pairs fit in a figure, and the most dots in a panel.
 _MOST, _DOTS = 5, 400
+#: An axis is logarithmic if its 99.5% point is over this many times its median. Chosen by eye.
+_LONG_TAIL = 10
+#: A repeated value with more mass than this would be smeared by smoothing. Chosen by eye.
+_ATOM = 0.02
+_AXES: list[Literal["x", "y"]] = ["x", "y"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +38,7 @@ class Cloud:
     """One joint posterior as weighted points, with the bounds of each parameter."""
 
     values: dict[str, Array]
-    bounds: dict[str, Any]
+    bounds: dict[str, tuple[float, float]]
     weights: Array
     #: The names of the parts of each vector of shares.
     vectors: tuple[set[str], ...] = ()
@@ -42,16 +50,16 @@ class Cloud:
         return [*(v[kept] for v in columns), self.weights[kept] / self.weights[kept].sum()]
 
 
-def _shown(canvas: Canvas, fit: Fit, parameter: Any) -> list[choosing.Quantity]:
+def _shown(canvas: Canvas, fit: Fit, parameter: Names) -> list[choosing.Quantity]:
     model = fit.model
-    found = choosing.quantities(canvas, fit, parameter, most=1 << 30)
+    found = choosing.quantities(canvas, fit, parameter, most=sys.maxsize)
     if parameter is None:
         # The last part of a vector of shares is whatever the others leave.
         last = {name: len(labels) - 1 for name, labels in model.labels.items()}
         found = [q for q in found if q.name in model.parameters and q.part != last.get(q.name, -1)]
     for one in (q for q in found if q.name not in fit._solution.marginals):
         raise ParameterError(f"{one.name} is held fixed, so it has no joint posterior")
-    return list(canvas.first(list(dict.fromkeys(found)), _MOST, "parameters"))
+    return canvas.first(list(dict.fromkeys(found)), _MOST, "parameters")
 
 
 def _of_group(fit: Fit, shown: list[choosing.Quantity]) -> Cloud:
@@ -74,7 +82,7 @@ def _of_group(fit: Fit, shown: list[choosing.Quantity]) -> Cloud:
     return Cloud(values, bounds, np.exp(points.log_weights[0]), vectors)
 
 
-def _of_population(fit: Any, parameter: Any) -> Cloud:
+def _of_population(fit: Any, parameter: Names) -> Cloud:
     grid, family = fit.population._grid, fit.population._family
     if not grid.steps:
         raise UndefinedError("the population is held at one point, so it has no joint posterior")
@@ -98,13 +106,13 @@ def _on_logs(clouds: list[Cloud], name: str) -> bool:
         if x.min() <= 0 or cloud.bounds[name][0] < 0:
             return False
         ratios.append(high / middle)
-    return max(ratios) > 10
+    return max(ratios) > _LONG_TAIL
 
 
 def _has_atoms(x: Array, weights: Array) -> bool:
     """Whether there are few points, or many share a value as under a finite prior or a spike."""
     _, at, counts = np.unique(x, return_inverse=True, return_counts=True)
-    return bool(np.bincount(at, weights)[counts > 1].max(initial=0) > 0.02) or len(x) < _DOTS
+    return bool(np.bincount(at, weights)[counts > 1].max(initial=0) > _ATOM) or len(x) < _DOTS
 
 
 def _rank_correlation(x: Array, y: Array, weights: Array) -> float:
@@ -118,28 +126,30 @@ def _rank_correlation(x: Array, y: Array, weights: Array) -> float:
     return float(weights @ (a * b) / np.sqrt((weights @ a**2) * (weights @ b**2)))
 
 
-def _dots(canvas: Canvas, ax: Any, x: Array, y: Array, weights: Array, i: int, label: str) -> None:
+def _dots(canvas: Canvas, ax: Axes, x: Array, y: Array, weights: Array, i: int, label: str) -> None:
     """Points whose area is their probability, where there is no density or too few points."""
     pairs, at = np.unique(np.column_stack([x, y]), axis=0, return_inverse=True)
     kept, masses = thinned(np.bincount(at.ravel(), weights), _DOTS)
-    look = {"color": style.COLOURS[i], "marker": style.MARKERS[i], "alpha": 0.5, "linewidths": 0}
-    area = masses * min(250 / masses.max(), 4000)
-    ax.scatter(*pairs[kept].T, area, label=label or "posterior", **look)
+    (x, y), area = pairs[kept].T, masses * min(250 / masses.max(), 4000)
+    look = Look(color=style.COLOURS[i], marker=style.MARKERS[i], alpha=0.5)
+    ax.scatter(x, y, area, label=label or "posterior", linewidths=0, **look)
     canvas.remark("The area of a dot shows its probability.")
 
 
-def _regions(ax: Any, found: Any, logs: list[bool], mass: float, i: int, label: str) -> None:
+def _regions(
+    ax: Axes, found: contours.Surface, logs: list[bool], mass: float, i: int, label: str
+) -> None:
     """One group gets an inner region too. Several get an outline each."""
     x, y = (np.exp(v) if log else v for v, log in zip((found.x, found.y), logs, strict=True))
     look = style.line(i)
-    lines = {"colors": [look["color"]], "linestyles": [look["linestyle"]], "linewidths": 1.2}
-    ax.contour(x, y, found.density, [found.level(mass)], **lines)
+    colour, dashes, levels = [look["color"]], [look["linestyle"]], [found.level(mass)]
+    ax.contour(x, y, found.density, levels, colors=colour, linestyles=dashes, linewidths=1.2)
     if label:
         ax.plot([], [], label=label, **look)
         return
     for share, alpha in ((mass, 0.15), (0.5, 0.4))[: 1 + (mass > 0.5)]:
         levels = [found.level(share), np.inf]
-        ax.contourf(x, y, found.density, levels, colors=[look["color"]], alpha=alpha)
+        ax.contourf(x, y, found.density, levels, colors=colour, alpha=alpha)
         words = f"{percent(share)} region"
         ax.fill([], [], color=look["color"], alpha=alpha, linewidth=0, label=words)
 
@@ -150,7 +160,12 @@ def _allowed(bounds: Array, shares: bool, x: Array, y: Array) -> Array:
 
 
 def _pair(
-    canvas: Canvas, ax: Any, clouds: list[Cloud], labels: list[str], pair: Any, mass: float
+    canvas: Canvas,
+    ax: Axes,
+    clouds: list[Cloud],
+    labels: list[str],
+    pair: tuple[str, str],
+    mass: float,
 ) -> None:
     shares = any(set(pair) <= parts for parts in clouds[0].vectors)
     logs, ranges = [not shares and _on_logs(clouds, name) for name in pair], []
@@ -159,22 +174,18 @@ def _pair(
         x, y = (np.log(v) if log else v for v, log in zip(columns, logs, strict=True))
         bounds = np.array([cloud.bounds[name] for name in pair], dtype=float)
         bounds[logs] = np.log(bounds[logs])
-        smooth, allowed = (
-            not any(_has_atoms(v, weights) for v in (x, y)),
-            partial(_allowed, bounds, shares),
-        )
+        smooth = not any(_has_atoms(v, weights) for v in (x, y))
+        allowed = partial(_allowed, bounds, shares)
         if smooth and (found := contours.surface(x, y, weights, allowed, mass)):
             _regions(ax, found, logs, mass, i, label)
-            inside = found.region(mass)
-            ends = [
-                shapes.padded(v.min(), v.max(), 0.15) for v in (found.x[inside], found.y[inside])
-            ]
+            inside = np.array([found.x, found.y])[:, found.region(mass)]
+            ends = [shapes.padded(v.min(), v.max(), 0.15) for v in inside]
             ranges.append(np.clip(ends, bounds[:, :1], bounds[:, 1:]))
         else:
             _dots(canvas, ax, columns[0], columns[1], weights, i, label)
             spans = (quantiles(v, weights, [1e-3, 0.999]) for v in (x, y))
             ranges.append(np.array([shapes.padded(low, high, 0.1) for low, high in spans]))
-    for axis, log, own in zip("xy", logs, np.swapaxes(ranges, 0, 1), strict=True):
+    for axis, log, own in zip(_AXES, logs, np.swapaxes(ranges, 0, 1), strict=True):
         limits = np.array([own.min(), own.max()])
         if log:
             ax.set(**{f"{axis}scale": "log"})
@@ -188,16 +199,13 @@ def _pair(
         style.label(ax, title=f"rank correlation {_rank_correlation(x, y, weights):z.2f}")
 
 
-def _cut_to_simplex(ax: Any) -> None:
+def _cut_to_simplex(ax: Axes) -> None:
     """Two shares of one whole cannot add to more than 1."""
-    from matplotlib.contour import ContourSet
-    from matplotlib.path import Path
-
     for drawn in ax.findobj(ContourSet):
         drawn.set_clip_path(Path([(0, 0), (1, 0), (0, 1), (0, 0)], closed=True), ax.transData)
 
 
-def _triangle(canvas: Canvas, count: int) -> list[Any]:
+def _triangle(canvas: Canvas, count: int) -> list[Axes]:
     """A panel for each pair: its first parameter has a column, and its second a row."""
     places = list(combinations(range(count), 2))
     if canvas.given is not None or count == 2:
@@ -209,7 +217,7 @@ def _triangle(canvas: Canvas, count: int) -> list[Any]:
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Any = None, group: Any = None
+    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each pair of parameters, and an outline for each group."""
     groups, pooled = fit._table.groups, bool(fit.model._pooling)
@@ -219,14 +227,13 @@ def of_fit(
     if pooled:
         clouds = [_of_population(fit, parameter)]
     else:
-        at, shown = canvas.first(at, SERIES, "groups"), _shown(canvas, fit, parameter)
+        at, shown = canvas.first_groups(at, SERIES), _shown(canvas, fit, parameter)
         clouds = [_of_group(fit._take(np.array([i])), shown) for i in at]
         if len(at) > 1:
             labels = shortened((choosing.heading(groups, i) for i in at), 48)
             labels = [style.entry(text) for text in labels]
             canvas.remark(f"An outline holds {percent(mass)} of one group's posterior.")
-        elif fit.by:
-            canvas.remark(f"For {choosing.heading(groups, at[0])}.")
+        choosing.single_out(canvas, groups, at)
     if len(names := list(clouds[0].values)) < 2:
         error = UndefinedError if parameter is None else ParameterError
         raise error(f"pairs need two or more free parameters, not only {', '.join(names)}")

@@ -1,66 +1,71 @@
 """Prior, likelihood and posterior together, with ML, MAP, the mean and the interval."""
 
-from __future__ import annotations
-
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Hashable, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.analysis.integrated import is_sampled
 from pseudocount.core import summary
 from pseudocount.core.fit import Fit
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
+from pseudocount.distributions import Distribution, Finite
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
-from pseudocount.reporting.plots.bayes import Update, update_of
-from pseudocount.reporting.plots.style import BLUE, GREY, INK, RED, SKY, Canvas
+from pseudocount.reporting.plots.bayes import Update, log_prior, update_of
+from pseudocount.reporting.plots.choosing import Names, Which
+from pseudocount.reporting.plots.style import BLUE, GREY, INK, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import numbers, percent, short, shortened
 from pseudocount.special.logs import Array
 
-_PRIOR = {"color": GREY, "linestyle": "--", "linewidth": 1.4}
-_LIKELIHOOD = {"color": RED, "linestyle": ":", "linewidth": 2, "zorder": 2.5}
+_PRIOR: Look = {"color": GREY, "linestyle": "--", "linewidth": 1.4}
+_LIKELIHOOD: Look = {"color": RED, "linestyle": ":", "linewidth": 2, "zorder": 2.5}
 _MARKS = {"mean": (BLUE, "o"), "MAP": (INK, "D"), "ML": (RED, "^")}
 _SCALED = "likelihood (scaled)"
 #: The most values that get bars with their names.
 _BARS = 12
+#: A curve is cut at this many times the panel's height, so that an infinite density can be drawn.
+_CEILING = 1e3
+#: How many times wider a window may grow to take in ML and MAP, and then the prior. Chosen by eye.
+_FOR_OPTIMA, _FOR_PRIOR = 25, 4
 
 
-def _marks(canvas: Canvas, ax: Any, one: Update, name: str, mass: float, top: float) -> str:
+def _marks(canvas: Canvas, ax: Axes, one: Update, name: str, mass: float, top: float) -> str:
     """Draw the estimates in rows under the curves, and return them in words."""
     low, high = one.posterior.interval(mass)
     values = {"mean": one.posterior.mean(), **dict(reversed(one.optima.items()))}
     left, right = ax.get_xlim()
-    look = {"color": SKY, "linewidth": 4, "solid_capstyle": "butt"}
-    ax.plot([low, high], [-0.05 * top] * 2, label=f"{percent(mass)} interval", **look)
+    step, look = -0.05 * top, Look(color=SKY, linewidth=4, label=f"{percent(mass)} interval")
+    ax.plot([low, high], [step, step], solid_capstyle="butt", **look)
     for row, (what, value) in enumerate(values.items(), 1):
         if not np.isfinite(value):
             canvas.omit(f"{short(name)} has no {what}.")
         elif not left <= value <= right:
             canvas.omit(f"The {what} of {short(name)}, {value:.4g}, is off the axis.")
         else:
-            ax.plot(
-                value, -0.05 * top * row, label=what, clip_on=False, **style.dots(*_MARKS[what])
-            )
+            ax.plot(value, step * row, label=what, clip_on=False, **style.dots(*_MARKS[what]))
     ax.axhline(0, color=GREY, linewidth=0.6, zorder=1)
     ax.set_yticks([y for y in ax.yaxis.get_major_locator().tick_values(0, top) if y >= 0])
-    ax.set_ylim(-0.05 * top * (len(values) + 1), 1.12 * top)
+    ax.set_ylim(step * (len(values) + 1), 1.12 * top)
     centre = 0.0 if abs(values["mean"]) < 1e-9 * (high - low) else values["mean"]  # rounding error
     mean, a, b = numbers(centre, low, high, spread=high - low)
     return f"mean {mean}, " * bool(np.isfinite(values["mean"])) + f"{percent(mass)} [{a}, {b}]"
 
 
 def _window(one: Update, mass: float) -> tuple[float, float]:
+    """The range of the axis: the posterior, and the optima and the prior if they are near."""
     core = shapes.bulk(one.posterior, mass)
-    ends = one.posterior.support()
-    core = shapes.widened(core, [[v] for v in one.optima.values()], 25)
-    wishes = [ends] if one.turn or one.prior is None else [one.prior.support()]
+    core = shapes.widened(core, [[v] for v in one.optima.values()], _FOR_OPTIMA)
+    limits = (one.posterior if one.turn or one.prior is None else one.prior).support()
+    wishes = [limits]
     if one.prior is not None and one.prior.proper and not one.turn:
         wishes.insert(0, one.prior.interval(0.98))
-    low, high = shapes.padded(*shapes.widened(core, wishes, 4), 0.05)
-    limits = ends if one.turn or one.prior is None else one.prior.support()
+    low, high = shapes.padded(*shapes.widened(core, wishes, _FOR_PRIOR), 0.05)
     if high > low and limits[1] > limits[0]:
         low, high = max(low, min(limits[0], core[0])), min(high, max(limits[1], core[1]))
     return low, high
@@ -70,7 +75,7 @@ def _scaled(logs: Array, top: float) -> Array:
     return top * np.exp(logs - np.max(logs, where=np.isfinite(logs), initial=-np.inf))
 
 
-def _points(ax: Any, one: Update, low: float, high: float, top: float) -> None:
+def _points(ax: Axes, one: Update, low: float, high: float, top: float) -> None:
     """Masses on points have a scale of their own, on which the top of the density is 1."""
     x = shapes.atoms(one.posterior, low, high)
     y = one.posterior.pmf(x) * top
@@ -79,13 +84,14 @@ def _points(ax: Any, one: Update, low: float, high: float, top: float) -> None:
     if one.prior is not None:
         look = style.dots(GREY, "s", 9, hollow=True)
         ax.plot(x, one.prior.pmf(x) * top, label="prior, on a point", clip_on=False, **look)
-    scale = ax.secondary_yaxis("right", functions=(lambda v: v / top, lambda v: v * top))
+    both_ways = (lambda v: v / top, lambda v: v * top)
+    scale = ax.secondary_yaxis("right", functions=both_ways)
     scale.set_ticks([0, 0.5, 1])
     scale.tick_params(labelsize="small")
     scale.set_ylabel("probability of a point")
 
 
-def _density(canvas: Canvas, ax: Any, one: Update, name: str, mass: float) -> float:
+def _density(canvas: Canvas, ax: Axes, one: Update, name: str, mass: float) -> float:
     low, high = _window(one, mass)
     x = shapes.grid(one.posterior, low, high)
     if one.prior is not None and one.prior.proper and not one.turn:
@@ -94,20 +100,20 @@ def _density(canvas: Canvas, ax: Any, one: Update, name: str, mass: float) -> fl
     x = np.union1d(x, [a, b])
     y = np.exp(shapes.log_density(one.posterior, x))
     top = peak = shapes.height(one.posterior, x, y)
-    if y.max() > 1.5 * top:
+    if y.max() > shapes.POLE * top:
         canvas.omit(f"The density of {short(name)} runs off the top at a bound.")
     if one.prior is not None:
-        logs = one.log_prior(x)
+        logs = log_prior(one.prior, one.turn, x)
         if one.prior.proper:
             prior, words = np.exp(logs), one.prior_name
             top = max(top, min(shapes.height(one.prior, x, prior), 2 * top))
         else:
-            middle = one.log_prior(np.array([one.posterior.median()]))
+            middle = log_prior(one.prior, one.turn, np.array([one.posterior.median()]))
             prior, words = 0.15 * top * np.exp(logs - middle), "prior (improper, scaled)"
-        ax.plot(x, np.minimum(prior, 1e3 * top), label=words, **_PRIOR)
+        ax.plot(x, np.minimum(prior, _CEILING * top), label=words, **_PRIOR)
     if one.likelihood is not None:
         ax.plot(x, _scaled(one.likelihood(x), peak), label=_SCALED, **_LIKELIHOOD)
-    y = np.minimum(y, 1e3 * top)
+    y = np.minimum(y, _CEILING * top)
     ax.plot(x, y, color=BLUE, linewidth=1.8, label=one.name)
     inside = (x >= a) & (x <= b)
     ax.fill_between(x[inside], y[inside], color=BLUE, alpha=0.15, linewidth=0)
@@ -119,7 +125,7 @@ def _density(canvas: Canvas, ax: Any, one: Update, name: str, mass: float) -> fl
     return top
 
 
-def _masses(canvas: Canvas, ax: Any, one: Update, mass: float) -> float:
+def _masses(canvas: Canvas, ax: Axes, one: Update, mass: float) -> float:
     low, high = shapes.bulk(one.posterior, mass)
     low, high = shapes.widened((low - 0.5, high + 0.5), [one.posterior.support()], 3)
     if not kind_of(one.posterior).whole:
@@ -128,7 +134,7 @@ def _masses(canvas: Canvas, ax: Any, one: Update, mass: float) -> float:
     y = one.posterior.pmf(x)
     top = y.max()
     if kind_of(one.posterior).whole:
-        style.whole_ticks(ax.xaxis)
+        style.whole_ticks(ax)
         if high - low > shapes.ATOMS + 1:
             canvas.omit(f"Only {shapes.ATOMS} evenly spaced whole numbers are drawn.")
     if one.prior is not None:
@@ -143,18 +149,15 @@ def _masses(canvas: Canvas, ax: Any, one: Update, mass: float) -> float:
     return float(top)
 
 
-def _bars(canvas: Canvas, ax: Any, one: Update, labels: Sequence[Any]) -> str:
+def _bars(canvas: Canvas, ax: Axes, one: Update, labels: Sequence[Hashable]) -> str:
     """A few hypotheses, side by side."""
     chances = np.array([one.posterior.pmf(k) for k in labels])
-    kept = np.sort(np.argsort(-chances, kind="stable")[: 2 * _BARS])
-    if len(kept) < len(labels):
-        canvas.omit(f"Only the {len(kept)} most probable of {len(labels):,} values are drawn.")
-    labels, bars = [labels[i] for i in kept], list[tuple[str, Any, str, str]]()
+    kept = canvas.lowest(-chances, 2 * _BARS, "{} most probable of {} values")
+    labels, bars = [labels[i] for i in kept], list[tuple[str, ArrayLike, str, str]]()
     if one.prior is not None:
         bars.append((one.prior_name, [one.prior.pmf(k) for k in labels], GREY, "///"))
     if one.likelihood is not None:
-        numeric = shapes.has_numbers(one.posterior)
-        if numeric:
+        if shapes.has_numbers(one.posterior) or one.prior is None:
             logs = one.likelihood(np.array(labels, dtype=float))
         else:
             logs = np.array([one.posterior.logpmf(k) - one.prior.logpmf(k) for k in labels])
@@ -163,13 +166,15 @@ def _bars(canvas: Canvas, ax: Any, one: Update, labels: Sequence[Any]) -> str:
     bars.append((one.name, chances[kept], BLUE, ""))
     for i, (words, heights, colour, hatch) in enumerate(bars):
         x = np.arange(len(labels)) + (i - (len(bars) - 1) / 2) * 0.8 / len(bars)
-        look = {"edgecolor": colour, "facecolor": "none" if hatch else colour, "hatch": hatch}
-        drawn = ax.bar(x, heights, 0.72 / len(bars), label=words, **look)
+        width, face = 0.72 / len(bars), "none" if hatch else colour
+        drawn = ax.bar(
+            x, heights, width, label=words, edgecolor=colour, facecolor=face, hatch=hatch
+        )
     if len(labels) <= 6:
         ax.bar_label(drawn, fmt="%.3g", fontsize="small", padding=2)
     ax.margins(y=0.1)
 
-    def named(value: Any) -> str:
+    def named(value: Hashable) -> str:
         return f"{value:.6g}" if isinstance(value, float) else short(value)
 
     style.name_ticks(ax.xaxis, map(named, labels))
@@ -180,13 +185,12 @@ def _bars(canvas: Canvas, ax: Any, one: Update, labels: Sequence[Any]) -> str:
     return ", ".join(found) or f"most probable: {named(labels[np.argmax(chances[kept])])}"
 
 
-def panel(canvas: Canvas, ax: Any, one: Update, name: str, mass: float) -> str:
+def panel(canvas: Canvas, ax: Axes, one: Update, name: str, mass: float) -> str:
     """Draw one belief, and return its estimates in words."""
     belief = one.posterior
-    kind = kind_of(belief) if shapes.has_numbers(belief) else None
-    if kind is None:
+    if isinstance(belief, Finite) and not shapes.has_numbers(belief):
         words = _bars(canvas, ax, one, belief.labels)
-    elif kind.density:
+    elif (kind := kind_of(belief)).density:
         words = _marks(canvas, ax, one, name, mass, _density(canvas, ax, one, name, mass))
     elif kind.whole or len(kind.points) > _BARS:
         words = _marks(canvas, ax, one, name, mass, _masses(canvas, ax, one, mass))
@@ -202,7 +206,9 @@ def panel(canvas: Canvas, ax: Any, one: Update, name: str, mass: float) -> str:
     return words
 
 
-def overlay(ax: Any, beliefs: Sequence[Any], labels: Sequence[Any], name: str, mass: float) -> None:
+def overlay(
+    ax: Axes, beliefs: Sequence[Univariate], labels: Sequence[Hashable], name: str, mass: float
+) -> None:
     """Several beliefs on one axis."""
     if not shapes.has_numbers(beliefs[0]):
         raise UndefinedError("beliefs about labels cannot share an axis; plot one at a time")
@@ -211,13 +217,13 @@ def overlay(ax: Any, beliefs: Sequence[Any], labels: Sequence[Any], name: str, m
     kind, top = kind_of(beliefs[0]), 0.0
     for i, (belief, text) in enumerate(zip(beliefs, shortened(labels), strict=True)):
         look = style.line(i) | {"label": style.entry(text)}
-        if kind.density and kind.atoms:  # which have no common scale but this
+        if kind.density and kind.atoms:  # Only the cdf shows both on one scale.
             x = np.union1d(shapes.grid(belief, low, high), np.nextafter(kind.points, -np.inf))
             y, top = belief.cdf(x := np.union1d(x, kind.points)), 1.0
         elif kind.density:
             y = belief.pdf(x := shapes.grid(belief, low, high))
             top = max(top, own := shapes.height(belief, x, y))
-            y = np.minimum(y, 1e3 * own)
+            y = np.minimum(y, _CEILING * own)
         else:
             y = belief.pmf(x := shapes.atoms(belief, low, high))
             top, look = max(top, y.max()), look | {"marker": style.MARKERS[i], "markersize": 4}
@@ -228,12 +234,11 @@ def overlay(ax: Any, beliefs: Sequence[Any], labels: Sequence[Any], name: str, m
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Any = None, group: Any = None
+    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each parameter. Several groups are drawn as their posteriors alone."""
     shown, groups = choosing.quantities(canvas, fit, parameter), fit._table.groups
-    at = choosing.with_posterior(canvas, fit, group)
-    at = canvas.first(at, style.SERIES, "groups")
+    at = canvas.first_groups(choosing.with_posterior(canvas, fit, group), style.SERIES)
     axes = canvas.panels(len(shown))
     if len(at) > 1:
         for ax, one in zip(axes, shown, strict=True):
@@ -253,13 +258,13 @@ def of_fit(
     )
 
 
-def of_ttest(canvas: Canvas, test: Any, mass: float, *, group: Any = None) -> None:
+def of_ttest(canvas: Canvas, test: TTest, mass: float, *, group: Which = None) -> None:
     """The effect size, with the Bayes factor."""
     of_fit(canvas, test._fit, mass, group=group)
     ax, at = canvas.axes[0], choosing.positions(test._fit._table.groups, group)
     style.label(ax, x=f"effect size: {short(test.effect, 60)}")
     if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
-        ax.axvline(0, **style.GUIDE | {"linestyle": "-"})
+        ax.axvline(0, **style.BASELINE)
     if len(at) == 1:
         factor = from_log(test._test.log_bf10[at[0]])
         canvas.remark(f"BF10 = {factor} (H1: {rounded(test.h1)}; H0: {test.h0}).")
@@ -267,19 +272,18 @@ def of_ttest(canvas: Canvas, test: Any, mass: float, *, group: Any = None) -> No
         canvas.remark("The test is one-sided; the curves are for the whole prior.")
 
 
-def members(belief: Any) -> tuple[Any, list[str] | None]:
+def members(belief: Distribution) -> tuple[Univariate, list[str] | None]:
     """A flat array of beliefs about single values; for one vector, with the names of its parts."""
     belief._require_proper()
     if hasattr(belief, "marginal") and not hasattr(belief, "marginals"):
         raise UndefinedError(f"plot one part of {belief}, such as marginal('mu')")
-    if summary.is_vector(belief):
-        whole, belief = belief, belief.marginals()
-        if not whole.batch_shape:
-            return belief, [f"part {i + 1}" for i in range(len(belief))]
-    return belief._rebuild(lambda v, event: v.reshape(-1, *event)), None
+    each = shapes.single_values(belief)
+    if summary.is_vector(belief) and not belief.batch_shape:
+        return each, [f"part {i + 1}" for i in range(len(each))]
+    return each._rebuild(lambda v, event: v.reshape(-1, *event)), None
 
 
-def of_distribution(canvas: Canvas, belief: Any, mass: float) -> None:
+def of_distribution(canvas: Canvas, belief: Distribution, mass: float) -> None:
     """A distribution, or the first few of an array."""
     flat, names = members(belief)
     (ax,) = canvas.panels()
@@ -294,6 +298,6 @@ def of_distribution(canvas: Canvas, belief: Any, mass: float) -> None:
     overlay(ax, [flat[i] for i in at], names[: len(at)], "value", mass)
 
 
-def shape_of(belief: Any) -> tuple[int, ...]:
+def shape_of(belief: Distribution) -> tuple[int, ...]:
     """The batch shape, with the parts of a vector as a last axis."""
-    return (belief.marginals() if summary.is_vector(belief) else belief).batch_shape
+    return shapes.single_values(belief).batch_shape

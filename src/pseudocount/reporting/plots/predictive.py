@@ -1,23 +1,24 @@
 """The posterior predictive distribution of a future outcome."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.core import prediction, summary
 from pseudocount.core.fit import Fit
+from pseudocount.distributions import Distribution
+from pseudocount.distributions.base import Univariate
 from pseudocount.errors import ParameterError
-from pseudocount.reporting.plots import choosing, posterior
+from pseudocount.reporting.plots import choosing, posterior, shapes
 from pseudocount.reporting.plots.bayes import Update
 from pseudocount.reporting.plots.cells import is_choice, outcome_name
+from pseudocount.reporting.plots.choosing import Which
 from pseudocount.reporting.plots.replication import value_text
 from pseudocount.reporting.plots.style import PANELS, SERIES, Canvas
 from pseudocount.reporting.plots.text import short
+from pseudocount.special.logs import Array
 
 
-def _designs(fit: Fit, design: dict[str, Any]) -> list[dict[str, Any]]:
+def _designs(fit: Fit, design: dict[str, ArrayLike]) -> list[dict[str, Array]]:
     """One design for each combination of values that the keywords broadcast to."""
     shape, rows = prediction.as_rows(fit.model, fit.model._future(design))
     if not (count := int(np.prod(shape))):
@@ -25,28 +26,30 @@ def _designs(fit: Fit, design: dict[str, Any]) -> list[dict[str, Any]]:
     return [{role: rows[role][i] for role in design} for i in range(count)]
 
 
-def _in_words(design: dict[str, Any], roles: Any) -> list[str]:
+def _in_words(design: dict[str, Array], roles: list[str]) -> list[str]:
     return [f"{k} = {' '.join(map(value_text, np.ravel(design[k])))}" for k in roles]
 
 
-def _parts(fit: Fit, belief: Any) -> dict[str, Any]:
+def _parts(fit: Fit, belief: Distribution) -> dict[str, Univariate]:
     """The outcome, or the count of each of its labels, under the name of its axis."""
+    each = shapes.single_values(belief)
     if not summary.is_vector(belief):
         name = outcome_name(fit)
         count = "successes" if name == "outcome" else f"{name} (count)"
-        return {count if is_choice(fit) else name: belief}
+        return {count if is_choice(fit) else name: each}
     labels = fit.model.labels.get("outcome") or next(iter(fit.model.labels.values()))
-    each = belief.marginals()
     return {f"count of {label}": each[i] for i, label in enumerate(labels)}
 
 
-def of_fit(canvas: Canvas, fit: Fit, mass: float, *, group: Any = None, **design: Any) -> None:
+def of_fit(
+    canvas: Canvas, fit: Fit, mass: float, *, group: Which = None, **design: ArrayLike
+) -> None:
     """A series for each group and design. The keywords are those of `Fit.predictive`."""
     groups, designs = fit._table.groups, _designs(fit, design)
     if fit.model.ordered and len(designs) > 1:
         raise ParameterError("where order matters, only the next trial is drawn; give one value")
     designs = canvas.first(designs, SERIES, "designs")
-    at = canvas.first(choosing.with_posterior(canvas, fit, group), SERIES // len(designs), "groups")
+    at = canvas.first_groups(choosing.with_posterior(canvas, fit, group), SERIES // len(designs))
     varying = [k for k in design if len({str(one[k]) for one in designs}) > 1]
     series, labels = [], []
     for i in at:

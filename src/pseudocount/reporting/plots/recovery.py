@@ -1,42 +1,35 @@
 """Recovery: each estimate against its true value, and which model wins on whose data."""
 
-from __future__ import annotations
-
-from typing import Any
-
 import numpy as np
+from matplotlib.axes import Axes
 
 from pseudocount.analysis.checking.recover import Recovery, _Recovered
-from pseudocount.core.declarations import unknown
 from pseudocount.reporting.plots import choosing, shapes, style
-from pseudocount.reporting.plots.style import BLUE, INK, RED, SKY, Canvas
+from pseudocount.reporting.plots.choosing import Names
+from pseudocount.reporting.plots.style import BLUE, INK, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
 
 #: The most participants that are drawn.
 PEOPLE = 300
 
 
-def _asked(recovery: Recovery, parameter: Any) -> list[_Recovered]:
+def _asked(recovery: Recovery, parameter: Names) -> list[_Recovered]:
     if parameter is None:
         return list(recovery._parameters if recovery._contests else recovery._each())
     known: dict[str, list[_Recovered]] = {}
     for one in recovery._each():
         for name in dict.fromkeys([one.parameter, one.parameter.partition("[")[0]]):
             known.setdefault(name, []).append(one)
-    names = list(parameter) if isinstance(parameter, list | tuple) else [parameter]
-    for name in names or [parameter]:
-        if not isinstance(name, str) or name not in known:
-            raise unknown("parameter", name, known)
-    return [one for name in names for one in known[name]]
+    return choosing.named(parameter, known)
 
 
-def _scatter(canvas: Canvas, ax: Any, one: _Recovered, mass: float, title: str) -> None:
+def _scatter(canvas: Canvas, ax: Axes, one: _Recovered, mass: float, title: str) -> None:
     at, row = np.flatnonzero(np.isfinite(one.estimate)), one.row(mass)
     if len(at) > PEOPLE:
         canvas.omit(f"{PEOPLE} of {len(one.true):,} participants are drawn; the numbers use all.")
     at = at[np.argsort(one.true[at], kind="stable")][choosing.spaced(len(at), PEOPLE)]
     true, estimate, held = one.true[at], one.estimate[at], one.covered[at]
-    look = {"color": SKY, "linewidth": 0.7, "label": f"{percent(mass)} interval"}
+    look = Look(color=SKY, linewidth=0.7, label=f"{percent(mass)} interval")
     style.segments(ax, (true, one.low[at]), (true, one.high[at]), **look)
     size = 3.5 if len(at) <= 100 else 2
     ax.plot(true[held], estimate[held], label="holds the truth", **style.dots(BLUE, "o", size))
@@ -53,14 +46,14 @@ def _scatter(canvas: Canvas, ax: Any, one: _Recovered, mass: float, title: str) 
         canvas.remark(f"For {name}: {row['note']}.")
 
 
-def _confusion(canvas: Canvas, ax: Any, recovery: Recovery) -> None:
+def _confusion(canvas: Canvas, ax: Axes, recovery: Recovery) -> None:
     names, columns = list(recovery.models), recovery._confusion()
     shares = columns["share"].reshape(len(names), -1)
     places = np.arange(len(names))
     ax.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
     for (row, column), share in np.ndenumerate(shares):
-        look = {"color": "white" if share > 0.6 else INK, "fontsize": min(9, 40 / len(names))}
-        ax.text(column, row, f"{share:.2f}", ha="center", va="center", **look)
+        colour, size = "white" if share > 0.6 else INK, min(9, 40 / len(names))
+        ax.text(column, row, f"{share:.2f}", ha="center", va="center", color=colour, fontsize=size)
     style.name_ticks(ax.xaxis, names, 14)
     style.name_ticks(ax.yaxis, names, 14)
     style.label(ax, "highest evidence", "simulated from", "share of participants")
@@ -71,7 +64,9 @@ def _confusion(canvas: Canvas, ax: Any, recovery: Recovery) -> None:
         canvas.remark(f"The comparisons of {doubtful:,} participants have an unreliable fit.")
 
 
-def of_recovery(canvas: Canvas, recovery: Recovery, mass: float, *, parameter: Any = None) -> None:
+def of_recovery(
+    canvas: Canvas, recovery: Recovery, mass: float, *, parameter: Names = None
+) -> None:
     """The confusion matrix, if there are several models, and a panel for each parameter."""
     contest = bool(recovery._contests) and parameter is None
     shown = canvas.first(_asked(recovery, parameter), style.PANELS - contest, "parameters")

@@ -1,17 +1,17 @@
 """A predictive check: observed statistics beside the intervals of their replications."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
+from numpy.typing import ArrayLike
 
 from pseudocount.analysis.checking.checks import Check
 from pseudocount.core.data import row_codes
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, style
-from pseudocount.reporting.plots.style import BLUE, INK, PANELS, RED, SKY, Canvas
+from pseudocount.reporting.plots.choosing import Which
+from pseudocount.reporting.plots.style import BLUE, INK, PANELS, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
 from pseudocount.special.logs import Array
 
@@ -19,24 +19,24 @@ from pseudocount.special.logs import Array
 _CELLS = 400
 
 
-def value_text(value: Any) -> str:
+def value_text(values: ArrayLike) -> str:
     """One value of a stimulus, in words."""
-    value = np.ravel(value)[0]
+    value = np.ravel(values)[0]
     if value != value or (isinstance(value, str) and not value):
         return "(empty)"
     return f"{value:.6g}" if isinstance(value, float) else short(value)
 
 
-def _draw(ax: Any, cells: Mapping[str, Array], place: Array, mass: float, upright: bool) -> None:
+def _draw(ax: Axes, cells: Mapping[str, Array], place: Array, mass: float, upright: bool) -> None:
     """Each cell's interval, prediction and observation, at its place on the other axis."""
 
-    def point(value: Array, where: Any = slice(None)) -> tuple[Array, Array]:
+    def point(value: Array, where: Array | slice = slice(None)) -> tuple[Array, Array]:
         return (place[where], value[where]) if upright else (value[where], place[where])
 
     observed, low, high = (cells[k] for k in ("observed", "eti_low", "eti_high"))
     many, outside = len(place) > forest.NAMED, (observed < low) | (observed > high)
-    look = {"color": SKY, "linewidth": 1 if many else 3.5}
-    style.segments(ax, point(low), point(high), label=f"{percent(mass)} of replications", **look)
+    look = Look(color=SKY, linewidth=1 if many else 3.5, label=f"{percent(mass)} of replications")
+    style.segments(ax, point(low), point(high), **look)
     look = style.dots(BLUE, "_" if upright else "|", 3 if many else 9)
     ax.plot(*point(cells["predicted"]), label="predicted", **look)
     ax.plot(*point(observed, ~outside), label="observed", **style.dots(INK, "o", 2 if many else 4))
@@ -47,15 +47,13 @@ def _draw(ax: Any, cells: Mapping[str, Array], place: Array, mass: float, uprigh
 
 def _forest(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: Array) -> None:
     """A panel for each statistic, and a row for each group."""
-    fit, groups = check.fit, check.fit._table.groups
     names = canvas.first(list(dict.fromkeys(columns["statistic"])), PANELS, "statistics")
-    at = canvas.first(np.unique(index), forest.NAMED, "groups")
+    at = canvas.first_groups(np.unique(index), forest.NAMED)
     for ax, name in zip(forest.row_panels(canvas, len(names), len(at)), names, strict=True):
         own = (columns["statistic"] == name) & (index <= at[-1])
         cells = {k: v[own] for k, v in columns.items()}
         _draw(ax, cells, np.searchsorted(at, index[own]), check.mass, upright=False)
-        labels = choosing.names_of(groups, at) if fit.by else ["all"]
-        forest.name_rows(canvas, ax, labels, choosing.noun(groups))
+        forest.name_groups(canvas, ax, check.fit._table.groups, at)
         ax.locator_params(axis="x", nbins=5)
         style.label(ax, x=short(name, 40))
 
@@ -75,7 +73,7 @@ def _abscissa(check: Check, cells: Mapping[str, Array]) -> tuple[Array, str]:
 def _panels(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: Array) -> None:
     """A panel for each group and statistic, with the stimuli along it."""
     names = canvas.first(list(dict.fromkeys(columns["statistic"])), PANELS, "statistics")
-    at = canvas.first(np.unique(index), PANELS // len(names), "groups")
+    at = canvas.first_groups(np.unique(index), PANELS // len(names))
     shown = [(i, k, own) for i in at for k in names if (own := _of(columns, index, i, k)).size]
     axes = canvas.panels(len(shown), columns=2 if len(names) == 2 else 3)
     for ax, (i, name, own) in zip(axes, shown, strict=True):
@@ -85,7 +83,7 @@ def _panels(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: A
             canvas.omit(f"A panel has at most {_CELLS} values, evenly spaced among all.")
         _draw(ax, {k: v[own[kept]] for k, v in columns.items()}, x[kept], check.mass, upright=True)
         if x.dtype.kind != "f":
-            style.whole_ticks(ax.xaxis)
+            style.whole_ticks(ax)
         style.label(ax, words, short(name, 40), choosing.heading(check.fit._table.groups, i))
 
 
@@ -102,7 +100,7 @@ def _group_of_rows(check: Check) -> Array:
     return np.flatnonzero(check.fit._n)[np.cumsum(new)]
 
 
-def of_check(canvas: Canvas, check: Check, mass: float, *, group: Any = None) -> None:
+def of_check(canvas: Canvas, check: Check, mass: float, *, group: Which = None) -> None:
     """The intervals are those that the check was made with, whatever `mass` is."""
     fit, index, columns = check.fit, _group_of_rows(check), check._columns
     kept = np.isin(index, choosing.with_posterior(canvas, fit, group))

@@ -1,14 +1,14 @@
 """How the estimates and the Bayes factor move when the prior does."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from pseudocount.analysis.evidence.sensitivity import _candidates
+from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core.fit import Fit
 from pseudocount.core.null import against, require_proper
 from pseudocount.core.priors import describe
@@ -17,7 +17,8 @@ from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Distribution
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, forest, scales, shapes, style
-from pseudocount.reporting.plots.style import Canvas
+from pseudocount.reporting.plots.choosing import Names, Which
+from pseudocount.reporting.plots.style import Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
 from pseudocount.special.logs import Array
 
@@ -67,10 +68,9 @@ def _factors(canvas: Canvas, refits: list[Fit], null: Any, alternative: str) -> 
     return found
 
 
-def _evidence(canvas: Canvas, ax: Any, powers: Array, y: Array, looks: list[Any]) -> None:
+def _evidence(canvas: Canvas, ax: Axes, powers: Array, y: Array, looks: list[Look]) -> None:
     for x, rows, look in zip(powers.T, y.T, looks, strict=True):
-        ax.plot(x, rows, **look)
-        scales.infinite(canvas, ax.xaxis, x, rows, look["color"])
+        scales.marks(canvas, ax, x, rows, look)
     scales.factors(ax.xaxis)
     ax.locator_params(axis="x", nbins=4)
     style.label(ax, x="BF10")
@@ -84,8 +84,8 @@ def of_fit(
     fit: Fit,
     mass: float,
     *,
-    parameter: Any = None,
-    group: Any = None,
+    parameter: Names = None,
+    group: Which = None,
     null: Mapping[str, Any] | None = None,
     alternative: str = "two-sided",
     **priors: Any,
@@ -97,9 +97,7 @@ def of_fit(
     groups = fit._table.groups
     changes = canvas.first(_candidates(fit, priors), PRIORS, "priors")
     at = choosing.with_posterior(canvas, fit, group)
-    if len(at) > GROUPS:
-        canvas.omit(f"Only the {GROUPS} of {len(at):,} groups with the fewest data are drawn.")
-    at = np.sort(at[np.argsort(fit._n[at], kind="stable")[:GROUPS]])
+    at = np.sort(at[canvas.lowest(fit._n[at], GROUPS, "{} of {} groups with the fewest data")])
     refits = [_refitted(fit, change, at) for change in changes]
     defined, reliable, notes = (
         np.array([getattr(refit._solution, key) for refit in refits])
@@ -139,7 +137,7 @@ def of_fit(
 
 
 def of_ttest(
-    canvas: Canvas, test: Any, mass: float, *, group: Any = None, effect: Any = None
+    canvas: Canvas, test: TTest, mass: float, *, group: Which = None, effect: Any = None
 ) -> None:
     """The effect size and the test's own Bayes factor. `effect` lists the priors to try."""
     side = test._alternative

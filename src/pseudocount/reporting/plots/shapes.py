@@ -1,31 +1,48 @@
 """Where one distribution's mass lies, and how to draw it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.distributions import Finite
+from pseudocount.distributions import (
+    Beta,
+    Distribution,
+    Finite,
+    Flat,
+    Gamma,
+    InverseGamma,
+    Mixture,
+    RootInverseGamma,
+)
+from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.description import is_vector
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.reporting.plots.choosing import spaced
 from pseudocount.special.logs import Array
 
 #: The most separate values that are drawn.
 ATOMS = 400
+#: A density that is this many times higher at a bound than inside is taken to have a pole there.
+POLE = 1.5
+#: The mass in each tail that an axis may leave out, since it would be too thin to see.
+_UNSEEN = 2e-4
 MEDIANS = "Where a posterior has no mean, its median is drawn."
 
 
-def has_numbers(belief: Any) -> bool:
+def has_numbers(belief: Distribution) -> bool:
     """Whether its values are numbers, and not labels."""
     return not isinstance(belief, Finite) or belief._numbers is not None
 
 
-def slab(belief: Any) -> Any:
-    """A mixture without its points, which would hide where its density lies."""
-    from pseudocount.distributions import Mixture
+def single_values(belief: Any) -> Univariate:
+    """The belief itself; if it is about a vector, its marginals along a new last axis."""
+    return belief.marginals() if is_vector(belief) else belief
 
+
+def slab(belief: Univariate) -> Univariate:
+    """A mixture without its points, which would hide where its density lies."""
     if type(belief) is not Mixture or not kind_of(belief).density:
         return belief
     kept = [i for i, part in enumerate(belief.components) if kind_of(part).density]
@@ -34,10 +51,10 @@ def slab(belief: Any) -> Any:
     return Mixture([belief.components[i] for i in kept], log_weights=belief.log_weights[kept])
 
 
-def bulk(belief: Any, mass: float = 0.95) -> tuple[float, float]:
+def bulk(belief: Univariate, mass: float = 0.95) -> tuple[float, float]:
     """A range with nearly all of the mass, or where the tails are heavy at least the interval."""
     tail, dense = (1 - mass) / 2, slab(belief)
-    far, near, a, b, high, top = dense.ppf([2e-4, tail, 0.1, 0.9, 1 - tail, 1 - 2e-4])
+    far, near, a, b, high, top = dense.ppf([_UNSEEN, tail, 0.1, 0.9, 1 - tail, 1 - _UNSEEN])
     reach = 1.5 * (b - a) if kind_of(belief).density else np.inf
     ends = [max(far, a - reach), min(top, b + reach), near, high]
     if dense is not belief:
@@ -46,7 +63,9 @@ def bulk(belief: Any, mass: float = 0.95) -> tuple[float, float]:
     return min(finite), max(finite)
 
 
-def widened(core: tuple[float, float], wishes: Iterable[Any], most: float) -> tuple[float, float]:
+def widened(
+    core: tuple[float, float], wishes: Iterable[ArrayLike], most: float
+) -> tuple[float, float]:
     """A range that takes in each of some others, so long as it grows at most `most` times."""
     low, high = core
     for wish in wishes:
@@ -62,7 +81,7 @@ def padded(low: float, high: float, share: float = 0.04) -> tuple[float, float]:
     return low - margin, high + margin
 
 
-def grid(belief: Any, low: float, high: float) -> Array:
+def grid(belief: Univariate, low: float, high: float) -> Array:
     """Places over a range, which are closer together where the mass is."""
     shares = np.concatenate([[1e-6, 1e-4, 0.003], np.linspace(0.02, 0.98, 17)])
     marks = slab(belief).ppf(np.concatenate([shares, 1 - shares[2::-1]]))
@@ -72,21 +91,18 @@ def grid(belief: Any, low: float, high: float) -> Array:
     return np.unique(x[(x >= low) & (x <= high)])
 
 
-def edges(belief: Any) -> Array:
+def edges(belief: Univariate) -> Array:
     """The ends of the support and their neighbours, so that a step is drawn upright."""
     ends = np.array(belief.support(), dtype=float)
     ends = ends[np.isfinite(ends)]
     return np.concatenate([np.nextafter(ends, -np.inf), ends, np.nextafter(ends, np.inf)])
 
 
-def log_density(belief: Any, x: Array) -> Array:
+def log_density(belief: Univariate, x: Array) -> Array:
     """The log density, leaving out any points; that of an improper prior up to a constant."""
-    from pseudocount.distributions import Beta, Flat, Gamma, InverseGamma, RootInverseGamma
-
     if belief.proper:
-        return (
-            np.asarray(belief.logpdf(x)) if kind_of(belief).density else np.full(x.shape, -np.inf)
-        )
+        dense = kind_of(belief).density
+        return np.asarray(belief.logpdf(x)) if dense else np.full(x.shape, -np.inf)
     low, high = belief.support()
     if isinstance(belief, Flat):
         found = np.zeros(x.shape)
@@ -104,7 +120,7 @@ def log_density(belief: Any, x: Array) -> Array:
     return np.where((x >= low) & (x <= high), found, -np.inf)
 
 
-def atoms(belief: Any, low: float, high: float) -> Array:
+def atoms(belief: Univariate, low: float, high: float) -> Array:
     """The separate values in a range that can have mass, or an even choice among too many."""
     kind = kind_of(belief)
     points = kind.points[(kind.points >= low) & (kind.points <= high)]
@@ -114,16 +130,16 @@ def atoms(belief: Any, low: float, high: float) -> Array:
     return np.union1d(points, whole)
 
 
-def height(belief: Any, x: Array, y: Array) -> float:
+def height(belief: Univariate, x: Array, y: Array) -> float:
     """The top of a density; if it rises without limit at a bound, its height near there."""
     ends = np.array(belief.support(), dtype=float)
     inner = np.abs(x[:, None] - ends).min(axis=1) > 0.01 * np.ptp(bulk(belief))
     top = np.max(y, where=np.isfinite(y), initial=0)
     away = np.max(y, where=inner & np.isfinite(y), initial=0)
-    return float(away if 0 < 1.5 * away < top else top) or 1.0
+    return float(away if 0 < POLE * away < top else top) or 1.0
 
 
-def centres(beliefs: Any) -> tuple[Array, str]:
+def centres(beliefs: Univariate) -> tuple[Array, str]:
     """A point for each of an array of distributions, and what it is."""
     mean = np.array(beliefs.mean(), dtype=float)
     lacking = ~np.isfinite(mean)

@@ -1,18 +1,21 @@
 """Labels that stay text, and the fonts that can show them."""
 
-from __future__ import annotations
-
 import re
 import textwrap
 from collections.abc import Iterable
 from functools import cache
-from typing import Any
 
 import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axis import Axis
+from matplotlib.font_manager import findfont, fontManager
+from matplotlib.ft2font import FT2Font
+from matplotlib.text import Text
+from matplotlib.ticker import FixedLocator
 
+from pseudocount.display.cells import printable
 from pseudocount.display.numbers import significant
 from pseudocount.errors import warn
-from pseudocount.reporting.terminal import printable
 
 #: The most characters of a user's label.
 WIDTH = 28
@@ -63,17 +66,27 @@ def numbers(*values: float, spread: float) -> list[str]:
     return [significant(float(value), digits) for value in values]
 
 
+def words(owners: Iterable[Artist]) -> list[Text]:
+    """The texts of figures or axes. Ticks that are numbers are left alone: making them is slow."""
+    found = []
+    for owner in owners:
+        if isinstance(owner, Text):
+            found.append(owner)
+        elif isinstance(owner, Axis):
+            named = isinstance(owner.get_major_locator(), FixedLocator)
+            found += [owner.label, *(owner.get_ticklabels() if named else ())]
+        else:
+            found += words(owner.get_children())
+    return found
+
+
 @cache
 def _characters(path: str) -> frozenset[str]:
-    from matplotlib.ft2font import FT2Font
-
     return frozenset(map(chr, FT2Font(path).get_charmap()))
 
 
 def _installed() -> dict[str, str]:
     """The file of each upright family, with the sans-serif ones first."""
-    from matplotlib.font_manager import fontManager
-
     fonts = sorted(fontManager.ttflist, key=lambda f: ("Sans" not in f.name, f.name, f.fname))
     # The last resort has a box for every character, and emoji fonts cannot be scaled.
     return {
@@ -85,12 +98,10 @@ def _installed() -> dict[str, str]:
     }
 
 
-def choose_fonts(artists: Iterable[Any]) -> str:
+def choose_fonts(owners: Iterable[Artist]) -> str:
     """Give each text the installed fonts that it needs. Return the characters that none has."""
-    from matplotlib.font_manager import findfont
-
     lacking: set[str] = set()
-    for text in artists:
+    for text in words(owners):
         if text.get_text().isascii():
             continue
         needed = set(text.get_text()) - {"\n"} - _characters(findfont(text.get_fontproperties()))
