@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pseudocount.cli import output, own_model, scheduler
+from pseudocount.cli import output, own_model
 from pseudocount.cli.priors import Value, assignments
 from pseudocount.cli.sections import (
     Given,
@@ -28,6 +28,7 @@ from pseudocount.core.numerical import ENGINE_KEYWORDS
 from pseudocount.core.priors import describe
 from pseudocount.core.saved import load
 from pseudocount.core.source import READ_KEYWORDS
+from pseudocount.engines.cluster import connected
 from pseudocount.errors import ParameterError
 from pseudocount.models.catalogue import catalogue, manual
 
@@ -40,6 +41,11 @@ _METAVARS: dict[type, str] = {list: "A,B,C", str: "TEXT"}
 def _data(ctx: click.Context, param: click.Parameter, words: tuple[str, ...]) -> Data:
     """One path, folder or glob, or the paths that the shell made of a glob."""
     return [*map(Path, words)] if len(words) > 1 else next(iter(words), None)
+
+
+def _connect(ctx: click.Context, _: click.Parameter, address: str | None) -> None:
+    if address is not None:
+        ctx.with_resource(connected(address))
 
 
 DATA = click.Argument(["data"], nargs=-1, callback=_data)
@@ -67,7 +73,12 @@ ENGINE = [
     click.Option(
         ["--jobs", "n_jobs"], type=int, help="Groups to integrate at once; -1 for one on each core."
     ),
-    scheduler.OPTION,
+    option(
+        "--scheduler ADDRESS",
+        "Integrate the groups on a Dask cluster, such as tcp://HOST:8786.",
+        callback=_connect,
+        expose_value=False,
+    ),
     option(
         "--engine",
         "Integrate even where there is a closed form.",
