@@ -18,6 +18,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIN)/python tools/structure.py
 
 benchmark: $(VENV)/.has-test $(VENV)/.has-benchmark
 	status=0; for script in benchmarks/[a-z]*.py; do \

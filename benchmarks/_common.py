@@ -44,10 +44,13 @@ def engine_likelihood(fit):
     """The log likelihood that the engine integrated for a fit of one group.
 
     It takes a mapping from each free parameter to m values, and gives m numbers. This is the only
-    place where a benchmark uses private names: `fit.log_likelihood` checks its arguments and
+    place where a benchmark reaches inside a fit: `fit.log_likelihood` checks its arguments and
     prepares the data on every call, which would slow a peer down.
     """
-    return fit.model._likelihood(next(fit.model._each_group(fit._table))).function
+    from pseudocount.core.record import record
+
+    problem = record(fit).problem
+    return problem.likelihood(next(problem.each_group())).function
 
 
 def at_one_point(fit, names):

@@ -10,7 +10,7 @@ import pseudocount as pc
 from pseudocount.analysis.checking import checks, recover
 from pseudocount.analysis.decisions import bet, decide
 from pseudocount.analysis.evidence import compare, selection, sequential, t_test
-from pseudocount.core import hypotheses, null, pooling
+from pseudocount.core.fit import hypotheses, null, pooled
 from pseudocount.distributions.abstract.vector import Vector
 from pseudocount.distributions.base import Univariate
 from pseudocount.models.catalogue import catalogue
@@ -19,8 +19,8 @@ PAGE = Path(__file__).resolve().parents[1] / "docs" / "api.md"
 #: What the functions return.
 RESULTS = [
     pc.Fit,
-    pooling.PooledFit,
-    pooling.PopulationFit,
+    pooled.PooledFit,
+    pooled.PopulationFit,
     null.BayesFactor,
     t_test.TTest,
     hypotheses.Beliefs,

@@ -16,14 +16,13 @@ from .analysis.groups.between import prob_best as prob_best
 from .analysis.groups.between import prob_greater as prob_greater
 from .analysis.groups.tables import contrast as contrast
 from .analysis.groups.tables import rank as rank
-from .core.declarations import Input as Input
-from .core.declarations import Option as Option
-from .core.declarations import Parameter as Parameter
-from .core.fit import Fit as Fit
-from .core.hypotheses import bayes_rule as bayes_rule
+from .core.declare.declarations import Input as Input
+from .core.declare.declarations import Option as Option
+from .core.declare.declarations import Parameter as Parameter
+from .core.fit.fit import Fit as Fit
+from .core.fit.hypotheses import bayes_rule as bayes_rule
 from .core.likelihood import integrate as integrate
 from .core.model import Model as Model
-from .core.saved import load as load
 from .distributions import Bernoulli as Bernoulli
 from .distributions import Beta as Beta
 from .distributions import BetaBinomial as BetaBinomial
@@ -63,6 +62,7 @@ from .errors import ParameterError as ParameterError
 from .errors import PseudocountError as PseudocountError
 from .errors import PseudocountWarning as PseudocountWarning
 from .errors import UndefinedError as UndefinedError
+from .loading import load as load
 from .reporting.page.assembly import report as report
 from .reporting.plots import plot as plot
 

@@ -11,6 +11,7 @@ from scipy import integrate, stats
 from scipy.special import owens_t
 
 import pseudocount as pc
+from pseudocount.core.record import record
 from pseudocount.engines.solution import Points
 from pseudocount.models import Categories, Duration, Mean, Proportion, Rate
 
@@ -168,7 +169,7 @@ def test_many_points_that_differ_between_groups():
     points = Points({"theta": theta}, np.log(mass / mass.sum(axis=-1, keepdims=True)))
     frame = pl.DataFrame({"g": [1, 2], "k": [1, 2]})
     fit = Proportion().fit(frame.with_columns(n="k"), outcome="k", trials="n", by="g")
-    fit = replace(fit, _solution=replace(fit._solution, joint=points))
+    fit = pc.Fit(replace(record(fit), solution=replace(record(fit).solution, joint=points)))
     exact = [
         gain(
             [

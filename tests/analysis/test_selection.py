@@ -1,9 +1,11 @@
 import itertools
 import math
 from fractions import Fraction
+from types import SimpleNamespace
 
 import mpmath as mp
 import numpy as np
+import polars as pl
 import pytest
 
 import pseudocount as pc
@@ -12,10 +14,18 @@ from pseudocount.models import Proportion
 
 
 def select(logs, concentration=1.0):
+    """The selection for log evidences that no fit need have produced."""
     logs = np.asarray(logs, dtype=float)
-    return selection.select(
-        logs, list("abcdefghijkl")[: logs.shape[1]], concentration, "", "polars"
+    names = list("abcdefghijkl")[: logs.shape[1]]
+    weighing = SimpleNamespace(
+        groups=range(len(logs)),
+        fits=dict.fromkeys(names),
+        prior=pc.Finite(names),
+        log_posterior=logs,
+        doubts=str,
+        first=SimpleNamespace(frame=pl.DataFrame),
     )
+    return selection.select(weighing, concentration)
 
 
 def values(by_model):

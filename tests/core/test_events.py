@@ -2,7 +2,7 @@ import pytest
 from gamma_reference import close, mp
 
 import pseudocount as pc
-from pseudocount.core.events import Event
+from pseudocount.core.fit.events import Event
 
 COIN = pc.Binomial(10, 0.5)
 SPIKE = pc.Mixture([0.5, pc.Uniform(0, 1)])

@@ -13,8 +13,9 @@ import pytest
 from model_cases import CASES
 
 import pseudocount as pc
-from pseudocount.core import archive
-from pseudocount.core.encoding import Decoder, Encoder
+from pseudocount.core.format import archive
+from pseudocount.core.format.encoding import Decoder, Encoder
+from pseudocount.core.record import record
 from pseudocount.models import Categories, Mean, Proportion
 
 V1 = Path(__file__).parents[1] / "saved" / "v1"
@@ -128,16 +129,15 @@ def test_a_changed_default_changes_no_old_result(path, monkeypatch):
     assert pc.load(path).update([1]).posterior["theta"] == pc.Beta(4, 2)
 
 
-@pytest.mark.parametrize("prior", [pc.Beta(1, 1), pc.Finite([0.2, 0.5])])
-def test_the_results_of_other_engines_are_stored(prior, path):
-    fit = Proportion(theta=prior).fit([1, 1, 0], by=["a", "b", "b"])
-    made_up = replace(fit._solution, engine="integrate", error=np.array([0.25, 0.5]))
-    fit = replace(fit, _solution=made_up)
+def test_the_results_of_integration_are_stored(path):
+    fitted = record(Proportion().fit([1, 1, 0], by=["a", "b", "b"], engine="integrate"))
+    made_up = replace(fitted.solution, error=np.array([0.25, 0.5]))
+    fit = pc.Fit(replace(fitted, solution=made_up))
     back = reopened(fit, path)
     assert (back.engine, back.log_evidence_error.tolist()) == ("integrate", [0.25, 0.5])
     assert back.summary().equals(fit.summary())
     assert back["b"].predictive(trials=2).pmf(1) == fit["b"].predictive(trials=2).pmf(1)
-    replace(fit, _solution=made_up[np.array([0])]).save(path)
+    pc.Fit(replace(fitted, solution=made_up[np.array([0])])).save(path)
     with pytest.raises(pc.DataError, match="do not match the groups"):
         pc.load(path)
 
@@ -276,7 +276,7 @@ def test_checksums_wait_and_a_changed_file_has_none(path):
     data = path.with_name("day.csv")
     data.write_text("outcome\n1\n0\n")
     fit, unasked = Proportion().fit(data), Proportion().fit(data)
-    assert fit._files[0]._sha256 is None
+    assert record(fit).origin.files[0]._sha256 is None
     with pytest.raises(pc.ParameterError, match="holds the data"):
         fit.save(data)
     with pytest.warns(pc.PseudocountWarning, match="count twice"):
@@ -287,4 +287,4 @@ def test_checksums_wait_and_a_changed_file_has_none(path):
     for earlier in (fit, unasked):
         with pytest.warns(pc.PseudocountWarning, match="count twice"):
             earlier.update(data)
-    assert reopened(unasked, path)._files[0].sha256() is None
+    assert record(reopened(unasked, path)).origin.files[0].sha256() is None

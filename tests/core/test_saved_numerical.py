@@ -30,7 +30,9 @@ pytestmark = pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("model", MODELS)
 def test_the_saved_posterior_is_that_of_todays_likelihood(model):
     fit = pc.load(V1 / f"{model}.fit")
-    ((name, prior),) = fit.model._free.items()
+    ((name, prior),) = (
+        (k, v) for k, v in fit.model.priors.items() if isinstance(v, pc.Distribution)
+    )
     x = np.linspace(*fit.posterior[name].interval(0.9), 7)
     logs = [fit.log_likelihood(**{name: value}) for value in x] + prior.logpdf(x)
     assert fit.posterior[name].logpdf(x) == pytest.approx(logs - fit.log_evidence, abs=0.01)

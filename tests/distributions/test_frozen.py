@@ -6,7 +6,7 @@ from gamma_reference import close, mp
 from scipy import stats
 
 import pseudocount as pc
-from pseudocount.core.encoding import Decoder, Encoder
+from pseudocount.core.format.encoding import Decoder, Encoder
 from pseudocount.distributions.families.frozen import Scipy, ScipyDensity
 
 CONVERTED = [

@@ -508,3 +508,14 @@ def test_a_sampled_density_beside_a_bound(shape):
 
 def test_a_sampled_density_at_a_pole_gets_no_worse():
     assert_allclose(density_ratios("pole at 0"), 1, rtol=0.4)
+
+
+def test_a_prior_keeps_the_mass_at_the_ends_of_its_scale():
+    from scipy import integrate
+
+    from pseudocount.distributions.families.rating import Rating
+
+    fit = pc.models.Mean(mu=Rating(0.5, 0.2), sigma=1).fit([0.5])
+    inside = integrate.quad(lambda mu: stats.norm.pdf(mu, 0.5, 0.2) * stats.norm.pdf(0.5, mu), 0, 1)
+    ends = 2 * stats.norm.cdf(-2.5) * stats.norm.pdf(0.5)
+    assert fit.log_evidence == pytest.approx(np.log(inside[0] + ends), abs=1e-8)

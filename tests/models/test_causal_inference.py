@@ -6,7 +6,8 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import pseudocount as pc
-from pseudocount.core.prediction import as_rows
+from pseudocount.core.declare.declarations import checked_design
+from pseudocount.core.problem.prediction import as_rows
 from pseudocount.models import CausalInference, CueCombination
 
 KNOWN = {
@@ -100,7 +101,7 @@ def test_extreme_parameters_give_probabilities():
     model, sizes = CausalInference(), [1e-100, 1e-6, 1, 1e6, 1e100]
     grid = itertools.product(sizes, sizes, [-1e100, 0, 3], [0], [0, 1e-100, 0.5, 1], sizes)
     values = dict(zip(KNOWN, np.array(list(grid)).T[..., None], strict=True))
-    rows = as_rows(model, model._future(model.example()))[1]
+    rows = as_rows(model.columns, checked_design(model.columns, model.example()))[1]
     with np.errstate(all="ignore"):
         response = model.response(values, model.prepare(rows, rows))
     assert np.isfinite(response.log_p + response.log_q).all()

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import pseudocount as pc
-from pseudocount.core.simulation import simulate
+from pseudocount.core.problem.simulation import simulate
 from pseudocount.models import (
     GCM,
     Categories,
@@ -337,8 +337,10 @@ def test_a_plot_that_does_not_exist_is_passed_over_quietly():
 
 def test_a_plot_that_is_refused_gets_a_warning_and_the_others_are_kept():
     class Shy(Slope):
-        def _outcome(self, parameters, future):
-            raise pc.LimitError("too many")
+        def prepare(self, stimulus, seen):
+            if stimulus["x"].shape != seen["x"].shape:
+                raise pc.LimitError("too many")
+            return stimulus
 
     with pytest.warns(pc.PseudocountWarning, match="fit plot is left out: too many"):
         assert kinds(Shy().fit(Y, x=X)) == ["posterior"]

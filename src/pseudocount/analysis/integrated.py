@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 from scipy import special
 
-from pseudocount.core.fit import Fit
+from pseudocount.core.methods.draws import EVEN_WORTH
+from pseudocount.core.record import Fitted
 from pseudocount.distributions import Finite, Mixture
+from pseudocount.distributions.base import Distribution, Univariate
 from pseudocount.distributions.combined.stacked import stacked
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.exact.conjugate import leaves
@@ -19,37 +20,38 @@ from pseudocount.special.logs import Array
 FAR_TAIL = "a probability this small lies beyond what was integrated, and is only a rough guess"
 
 
-def period(fit: Fit, name: str | None) -> float | None:
+def period(fit: Fitted, name: str | None) -> float | None:
     """One turn of a parameter that is an angle, unless its prior keeps it within half a turn."""
-    prior: Any = fit.model._free.get(str(name))
-    if prior is None or isinstance(prior, Finite):
+    prior = fit.parameters.free.get(str(name))
+    if not isinstance(prior, Univariate) or isinstance(prior, Finite):
         return None
     turns = [fit.model.parameters[str(name)].period] if name in fit.model.parameters else []
     turn = next(filter(None, turns + [getattr(p, "period", None) for p in leaves(prior)]), None)
     return turn if turn and np.ptp(prior.support()) > turn / 2 else None
 
 
-def is_tabulated(belief: Any) -> bool:
+def is_tabulated(belief: Distribution | None) -> bool:
     """Whether a marginal, or a component of it, is a table from the engine."""
     parts = belief.components if type(belief) is Mixture else [belief]
     return any(isinstance(part, Tabulated) for part in parts)
 
 
-def is_sampled(belief: Any) -> bool:
+def is_sampled(belief: Distribution | None) -> bool:
     """Whether a marginal came from weighted draws, and so has about three digits."""
     if isinstance(belief, Tabulated):
         return bool((belief.noise > 1e-3).any())
     return type(belief) is Mixture and any(map(is_sampled, belief.components))
 
 
-def in_far_tail(belief: Any, probability: Array) -> Array:
+def in_far_tail(belief: Distribution, probability: Array) -> Array:
     """Where a probability, or its complement, rests on the extrapolated tail of a marginal."""
     return is_tabulated(belief) & (probability < (2e-4 if is_sampled(belief) else 1e-12))
 
 
-def nodes(belief: Any, cuts: Array) -> tuple[Array, Array]:
+def nodes(belief: Distribution, cuts: Array) -> tuple[Array, Array]:
     """Values and log weights, with shape (groups, m), that integrate a function with jumps."""
     if not isinstance(belief, Tabulated):
+        assert isinstance(belief, Finite | Mixture)
         shares = np.moveaxis(belief.log_weights, -1, 0)[..., None]
         if isinstance(belief, Finite):
             logs = belief.log_weights
@@ -67,13 +69,15 @@ def nodes(belief: Any, cuts: Array) -> tuple[Array, Array]:
         return belief._from_score(z.reshape(mass.shape)).T, np.log(mass / mass.sum(axis=0)).T
 
 
-def _quantiles(belief: Any, count: int) -> tuple[Array, Array]:
+def _quantiles(belief: Univariate, count: int) -> tuple[Array, Array]:
     z = np.linspace(-5, 5, count)
     weights = np.exp(-(z**2) / 2)
     return belief.ppf(special.ndtr(z)), weights / weights.sum()
 
 
-def combined(a: Any, b: Any, combine: Callable[..., Array], turn: float | None = None) -> Any:
+def combined(
+    a: Univariate, b: Univariate, combine: Callable[..., Array], turn: float | None = None
+) -> Tabulated:
     """The distribution of combine(a[i], b), over a grid of their quantiles, to about four digits.
 
     An angle is given within half a `turn` of its circular mean, which is within half a turn of 0.
@@ -88,11 +92,11 @@ def combined(a: Any, b: Any, combine: Callable[..., Array], turn: float | None =
             low = (np.angle(pull) / (2 * np.pi) * (abs(pull) > 0.05) - 0.5) * turn
             values, high = low + (values - low) % turn, low + turn
         with np.errstate(all="ignore"):
-            each.append(from_points(values, weights, low, high, 10))
+            each.append(from_points(values, weights, low, high, EVEN_WORTH))
     return stacked(each)
 
 
-def on_arc(belief: Any, low: float, high: float, turn: float) -> Array:
+def on_arc(belief: Univariate, low: float, high: float, turn: float) -> Array:
     """The probability that an angle is in a range, in whichever turn it is given."""
     shifts = turn * np.arange(-2, 3)[:, None]
     start = low % turn + shifts

@@ -4,27 +4,29 @@ from dataclasses import replace
 
 import numpy as np
 
-from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import row_codes
-from pseudocount.core.fit import Fit
+from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.record import Fitted
+from pseudocount.core.rows import row_codes
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups
 
 
-def named_stimuli(fit: Fit, by_role: bool = False) -> dict[str, Array]:
+def named_stimuli(fit: Fitted, by_role: bool = False) -> dict[str, Array]:
     """Each stimulus column that the user gave, with a value for each row of the reduced data."""
     found: dict[str, Array] = {}
-    if isinstance(fit.model, ConjugateModel):  # its table holds totals, such as that of exposure
+    if isinstance(
+        fit.problem, ConjugateProblem
+    ):  # its table holds totals, such as that of exposure
         return found
     for role, column in fit.model.columns.items():
-        values = fit._table.values.get(role)
+        values = fit.table.values.get(role)
         if values is None or role in ("outcome", "trials"):
             continue
-        if role not in fit._arguments and column.default is not None:
+        if role not in fit.origin.arguments and column.default is not None:
             default = column.check(role, column.default)
             if ((values == default) | ((values != values) & (default != default))).all():
                 continue
-        name = role if by_role else fit._arguments.get(role, role)
+        name = role if by_role else fit.origin.arguments.get(role, role)
         if values.ndim == 1:
             found[name] = values
             continue
@@ -36,7 +38,7 @@ def named_stimuli(fit: Fit, by_role: bool = False) -> dict[str, Array]:
 
 
 def totals_by_stimulus(
-    one: Fit, other: Fit, summed: bool
+    one: Fitted, other: Fitted, summed: bool
 ) -> tuple[list[str], list[dict[str, Array]]]:
     """The stimulus columns that two fits share, and each fit's totals for every value of them.
 
@@ -44,17 +46,17 @@ def totals_by_stimulus(
     same. Plain values have no names, so they are matched by their role.
     """
     fits = one, other
-    plain = any("outcome" not in fit._arguments for fit in fits)
+    plain = any("outcome" not in fit.origin.arguments for fit in fits)
     a, b = (named_stimuli(fit, plain) for fit in fits)
     shared = [k for k in a if k in b and (a[k].dtype.kind == "f") == (b[k].dtype.kind == "f")]
     if not shared:
         return [], []
     keys = [np.concatenate([a[name], b[name]]) for name in shared]
     if not summed:
-        keys.append(np.concatenate([fit._table.index for fit in fits]))
+        keys.append(np.concatenate([fit.table.index for fit in fits]))
     first, codes = row_codes(keys, len(keys[0]))
     cells = Groups(("stimulus",), (np.arange(len(first)),))
     return shared, [
-        fit.model._observed(replace(fit._table, groups=cells, index=index))
-        for fit, index in zip(fits, np.split(codes, [len(one._table.index)]), strict=True)
+        fit.with_table(replace(fit.table, groups=cells, index=index)).problem.fingerprint()
+        for fit, index in zip(fits, np.split(codes, [len(one.table.index)]), strict=True)
     ]

@@ -4,8 +4,8 @@ import click
 
 from pseudocount.analysis.groups.tables import contrast_columns, rank_columns
 from pseudocount.cli.sections import Given, option, switch
-from pseudocount.core.fit import Fit
-from pseudocount.core.summary import heading
+from pseudocount.core.fit.summary import heading
+from pseudocount.core.record import Fitted
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 
@@ -29,11 +29,11 @@ FLAGS = [
 ]
 
 
-def _group(fit: Fit, text: str | None) -> str | tuple[str, ...] | None:
+def _group(fit: Fitted, text: str | None) -> str | tuple[str, ...] | None:
     return tuple(text.split(",")) if text is not None and len(fit.by) > 1 else text
 
 
-def table(fit: Fit, given: Given) -> tuple[dict[str, Array], list[str]] | None:
+def table(fit: Fitted, given: Given) -> tuple[dict[str, Array], list[str]] | None:
     """The columns and heading that the flags ask for, if they ask for any."""
     asked = [key for key in ("rank", "contrast", "versus") if given[key] not in (None, ())]
     if len(asked) > 1:

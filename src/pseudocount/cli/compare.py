@@ -5,16 +5,18 @@ from typing import Any
 
 import click
 
-from pseudocount.analysis.evidence.compare import Comparison, compare
+from pseudocount.analysis.evidence.compare import compare
 from pseudocount.cli import fitting, output, own_model, publish
 from pseudocount.cli.fit import MASS, PREDICTING, future, prediction_line
 from pseudocount.cli.priors import Value, assignments, parse
 from pseudocount.cli.sections import Given, Sectioned, present, repeated, switch
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.pooled import PooledFit
 from pseudocount.core.model import Model
-from pseudocount.core.saved import load
+from pseudocount.core.record import record
 from pseudocount.errors import ParameterError
+from pseudocount.loading import load
 
 _HELP = """Weigh hypotheses, models or saved fits by their evidence on the same data.
 
@@ -56,9 +58,8 @@ def rivals(models: Sequence[type[Model]], given: Given, fewest: int = 2) -> dict
         label, colon, rest = text.partition(":")
         if not colon or "=" in label:
             label, rest = text, text
-        own = assignments(
-            filter(str.strip, rest.split(";")), "--hypothesis", "theta=0.5", str.strip
-        )
+        parts = filter(str.strip, rest.split(";"))
+        own = assignments(parts, "--hypothesis", "theta=0.5", str.strip)
         name = own.pop("model", models[0].name if len(by_name) == 1 else "")
         if name not in by_name:
             raise ParameterError(f"in {text!r}, say model= one of {', '.join(by_name)}")
@@ -84,7 +85,7 @@ def _poolings(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
     common = {k: v for k, v in priors.items() if k != next(iter(model.parameters))}
     partial = model(**common).fit(data, pool=pool, **arguments)
     # Where the model's own default is improper, the rivals borrow the population's priors.
-    used = partial.model._pooling["priors"]
+    used = PooledFit(record(partial)).population.priors
     for name, parameter in model.parameters.items():
         if not parameter.default.proper:
             priors.setdefault(name, used.get(name, used["mean"]))
@@ -113,35 +114,35 @@ def _weights(names: Sequence[str], texts: Sequence[str]) -> dict[str, Any]:
 
 
 def _show(fits: dict[str, Fit], given: Given) -> None:
-    result: Comparison = compare(fits, _weights(list(fits), given["weight"]))
-    result = result.total() if given["total"] else result
-    lines = result._models()
+    comparison = compare(fits, _weights(list(fits), given["weight"]))
+    comparison = comparison.total() if given["total"] else comparison
+    result = record(comparison)
+    lines = result.models()
     intervals = f"{100 * given['mass']:g}% intervals"
     if given["random_effects"]:
-        selection = result.random_effects()
-        lines.append(f"Random effects over {len(result._groups):,} groups ({selection.engine})")
+        selection = comparison.random_effects()
+        lines.append(f"Random effects over {len(result.groups):,} groups ({selection.engine})")
         lines.append(f"Frequency of each model in the population, with {intervals}")
-        output.emit(selection._columns(given["mass"]), given, lines)
+        output.emit(record(selection).columns(given["mass"]), given, lines)
         publish.plot(selection, given)
         return publish.report(selection, given)
-    if given["predict"] or given["event"]:
+    if predicts := given["predict"] or given["event"]:
         if given["average"]:
             raise ParameterError("--average and --predict ask for different tables; give one")
-        columns = result._predictions(future(given), given["mass"], given["event"])
+        columns = result.predictions(future(given), given["mass"], given["event"])
         lines.append(f"{prediction_line(given)}, averaged over the models; {intervals}")
     elif given["average"]:
-        columns = result._estimates(given["mass"])
+        columns = result.estimates(given["mass"])
         lines.append(f"Estimates averaged over the models; {intervals}")
     else:
-        columns = result._columns()
-        lines.append(result._direction())
-    output.emit(columns, given, lines, labels=len(result._groups.names))
-    for line in result._overall():
+        columns = result.columns()
+        lines.append(result.direction())
+    output.emit(columns, given, lines, labels=len(result.groups.names))
+    for line in result.overall():
         output.say(line)
-    publish.plot(result, given)
-    averaged = given["predict"] or given["event"] or given["average"]
-    more = ([lines[-1]], columns, len(result._groups.names))
-    publish.report(result, given, [more] * bool(averaged))
+    publish.plot(comparison, given)
+    more = ([lines[-1]], columns, len(result.groups.names))
+    publish.report(comparison, given, [more] * bool(predicts or given["average"]))
 
 
 def _checked(given: Given) -> Given:

@@ -6,8 +6,14 @@ from typing import NamedTuple
 import click
 
 from pseudocount import tables
-from pseudocount.analysis.decisions.bet import NO_BREAK_EVEN, UTILITIES, Bet, bet, break_even_priors
-from pseudocount.analysis.decisions.decide import Decision, Subject, decide
+from pseudocount.analysis.decisions.bet import (
+    NO_BREAK_EVEN,
+    UTILITIES,
+    Bet,
+    break_even_priors,
+    wager,
+)
+from pseudocount.analysis.decisions.decide import Decision, Subject, choose
 from pseudocount.analysis.decisions.estimate import LOSSES, estimate_columns
 from pseudocount.analysis.decisions.information import information_columns
 from pseudocount.cli import publish
@@ -16,10 +22,11 @@ from pseudocount.cli.fitting import ForEachModel, flag, model_command, run_fit
 from pseudocount.cli.output import emit, protect, targets
 from pseudocount.cli.priors import assignments, parse
 from pseudocount.cli.sections import Given, option, repeated
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.summary import heading
 from pseudocount.core.model import Model
-from pseudocount.core.summary import heading
+from pseudocount.core.record import record
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables.request import Kind
@@ -150,7 +157,7 @@ def _subject(fit: Fit, given: Given) -> tuple[Subject, str]:
         about = f"count of {given['part']} ({', '.join(given['predict'])})"
     elif labels:
         raise ParameterError(f"choose a category, as with --part {labels[0]}")
-    return Subject(belief, fit), f"the future {about}"
+    return Subject(belief, record(fit)), f"the future {about}"
 
 
 def _size(text: str) -> float | None:
@@ -161,16 +168,17 @@ def _size(text: str) -> float | None:
 
 def _actions(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
     rows = map(_row, given["loss"]) if given["loss"] else _read(given["losses"])
-    decision = decide(subject, None, _table(rows))
+    choice = choose(subject, None, _table(rows))
+    decision = Decision(choice, choice.loss.actions)
     if not given["information"]:
         line = f"Expected loss of each action, over {about}"
-        return _Answer(decision._columns(), line, decision, True)
+        return _Answer(choice.columns(), line, decision, True)
     sizes = [_size(text) for text in given["information"]]
     if given["each"] and set(sizes) == {None}:
         raise ParameterError("--each needs a number of observations, like --information 20")
     design = assignments(given["each"], "--each", "exposure=2")
     line = f"Expected fall in loss from more information on {about}"
-    return _Answer(information_columns(decision, sizes, design), line, decision, False)
+    return _Answer(information_columns(choice, sizes, design), line, decision, False)
 
 
 def _estimate(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
@@ -180,17 +188,19 @@ def _estimate(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
 
 def _bet(fit: Fit, subject: Subject, about: str, given: Given) -> _Answer:
     event = [_state(text) for text in given["bet"].split(",")]
-    terms = {"utility": given["utility"], **_numbers(given, "stake", "win", "wealth")}
-    found, more = bet(subject, event, **terms), {}
+    terms = _numbers(given, "stake", "win", "wealth")
+    stake, win = terms.get("stake", 1), terms.get("win", 1)
+    found, more = wager(subject, event, stake, win, given["utility"], terms.get("wealth")), {}
     if given["break_even"] is not None:
         if not given["predict"] or given["part"]:
             raise ParameterError("--break-even needs a bet on a future number, with --predict")
         hypothesis = _number(given["break_even"], "--break-even")
-        more["break_even_prior"] = break_even_priors(fit, hypothesis, event, found, future(given))
-    columns = found._columns(more, NO_BREAK_EVEN)
+        priors = break_even_priors(record(fit), hypothesis, event, found.utilities, future(given))
+        more["break_even_prior"] = priors
+    columns = found.columns(more, NO_BREAK_EVEN)
     line = f"Stake {found.stake:g} to win {found.win:g} if {about} is {given['bet']}"
     line += f"; {given['utility']} utility" * bool(given["utility"])
-    return _Answer(columns, line, found, not more)
+    return _Answer(columns, line, Bet(found, found.stake, found.win), not more)
 
 
 def _run(model: type[Model], given: Given) -> None:
@@ -207,7 +217,7 @@ def _run(model: type[Model], given: Given) -> None:
     protect(given["losses"], *targets(given))
     fit = run_fit(model, given)
     columns, line, result, own = questions[asked[0]](fit, *_subject(fit, given), given)
-    emit(columns, given, [*heading(fit), line], labels=len(fit.by))
+    emit(columns, given, [*heading(record(fit)), line], labels=len(fit.by))
     publish.plot(result, given)
     publish.report(result, given, [] if own else [([line], columns, len(fit.by))])
 

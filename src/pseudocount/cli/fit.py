@@ -11,12 +11,12 @@ from pseudocount.cli import between, fitting, publish
 from pseudocount.cli.output import announce, emit, protect, say
 from pseudocount.cli.priors import Value, assignments, parse
 from pseudocount.cli.sections import Given, option, repeated, switch
-from pseudocount.core import summary
-from pseudocount.core.fit import Fit
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.null import ALTERNATIVES, NullTest, against
+from pseudocount.core.fit.pooled import new_group_predictions, population_columns, public
+from pseudocount.core.fit.summary import heading
 from pseudocount.core.model import Model
-from pseudocount.core.null import ALTERNATIVES, BayesFactor, against
-from pseudocount.core.pooling import PooledFit
-from pseudocount.core.summary import heading
+from pseudocount.core.record import Fitted, record
 from pseudocount.errors import ParameterError
 from pseudocount.reporting import terminal
 from pseudocount.reporting.sketch import sketch
@@ -99,37 +99,38 @@ def _null(given: Given) -> dict[str, Value | str]:
     return null
 
 
-def _direction(test: BayesFactor | None) -> list[str]:
-    return [test._direction()] if test else []
+def _direction(test: NullTest | None) -> list[str]:
+    return [test.direction] if test else []
 
 
-def _summary(fit: Fit, given: Given) -> Shown:
+def _summary(fit: Fitted, given: Given) -> Shown:
     null = _null(given)
     test = against(fit, null, given["alternative"]) if null else None
     wide = summary.wide_summary(fit, given["mass"], test)
     if given["criteria"]:
         wide |= {name: column[:, None] for name, column in summary.criteria(fit).items()}
     lines = heading(fit, given["mass"]) + _direction(test)
-    return summary.long_table(fit._table.groups, wide), lines
+    return summary.long_table(fit.groups, wide), lines
 
 
-def _hypotheses(fit: Fit, given: Given) -> Shown:
+def _hypotheses(fit: Fitted, given: Given) -> Shown:
     rule = "Posterior odds = likelihood ratio x prior odds, against the first value"
     return summary.hypotheses(fit), [*heading(fit), rule]
 
 
-def _predictions(fit: Fit, given: Given) -> Shown:
+def _predictions(fit: Fitted, given: Given) -> Shown:
     columns = summary.predictions(fit, future(given), given["mass"], given["event"])
     return columns, [*heading(fit, given["mass"]), prediction_line(given)]
 
 
-def _population(fit: Fit, given: Given) -> Shown:
-    if not isinstance(fit, PooledFit):
+def _population(fit: Fitted, given: Given) -> Shown:
+    if not fit.population:
         raise ParameterError("--population needs a pooled fit; add --pool")
+    mass = given["mass"]
     if given["predict"] or given["event"]:
-        columns = fit.population._predictions(future(given), given["mass"], given["event"])
-        return columns, [*heading(fit, given["mass"]), f"{prediction_line(given)} in a new group"]
-    return fit.population._columns(given["mass"]), heading(fit, given["mass"])
+        columns = new_group_predictions(fit.population, future(given), mass, given["event"])
+        return columns, [*heading(fit, mass), f"{prediction_line(given)} in a new group"]
+    return population_columns(fit.population, mass), heading(fit, mass)
 
 
 def _priors_to_try(given: Given) -> dict[str, list[Value]]:
@@ -140,7 +141,7 @@ def _priors_to_try(given: Given) -> dict[str, list[Value]]:
     return priors
 
 
-def _sensitivity(fit: Fit, given: Given) -> Shown:
+def _sensitivity(fit: Fitted, given: Given) -> Shown:
     priors, null, side = _priors_to_try(given), _null(given), given["alternative"]
     lines = heading(fit, given["mass"])
     if null:
@@ -164,7 +165,7 @@ def _asked(given: Given) -> list[str]:
     return asked
 
 
-def table(fit: Fit, given: Given) -> Shown:
+def table(fit: Fitted, given: Given) -> Shown:
     """The table that the flags ask for, and its heading."""
     makers = {
         "--hypotheses": _hypotheses,
@@ -174,15 +175,16 @@ def table(fit: Fit, given: Given) -> Shown:
         "--population": _population,
     }
     for name in (k for k in ("rank", "contrast", "versus") if given.get(k)):
-        fit._require_independent(f"--{name}")
+        fit.require_independent(f"--{name}")
     make = makers.get("".join(_asked(given)), _summary)
     return between.table(fit, given) or make(fit, given)
 
 
-def _show_check(fit: Fit, given: Given) -> None:
-    result = check(fit, given["mass"], seed=fit.model._effort.seed)
-    emit(result._columns, given, result._heading(), len(fit.by) + len(result.stimuli))
-    say(result._verdict())
+def _show_check(fit: Fitted, given: Given) -> None:
+    result = check(public(fit), given["mass"], seed=fit.problem.procedure.effort.seed)
+    found = record(result)
+    emit(found.columns, given, found.heading(), len(fit.by) + len(found.stimuli))
+    say(found.verdict())
     publish.plot(result, given)
     publish.report(result, given)
 
@@ -191,7 +193,7 @@ def _chosen(given: Given) -> dict[str, str]:
     return {"parameter": given["parameter"]} if given["parameter"] else {}
 
 
-def _publish(fit: Fit, given: Given, shown: Shown, labels: int) -> None:
+def _publish(fit: Fitted, given: Given, shown: Shown, labels: int) -> None:
     """Plot what the table is about, and report the fit with that table."""
     test = {"null": _null(given), "alternative": given["alternative"]} if given["null"] else {}
     predicts = bool(given["predict"] or given["event"])
@@ -200,17 +202,17 @@ def _publish(fit: Fit, given: Given, shown: Shown, labels: int) -> None:
         suggested = "predictive"
     options = {"predictive": future(given), "sensitivity": _priors_to_try(given) | test}
     own = options.get(given["plot_kind"] or suggested or "", {})
-    publish.plot(fit, given, suggested, **own, **_chosen(given))
+    publish.plot(public(fit), given, suggested, **own, **_chosen(given))
     columns, lines = shown
     asked = _asked(given) or ["--criteria"] * given["criteria"]
     on_page = asked in ([], ["--hypotheses"]) or (given["population"] and not predicts)
     if given["report"]:
         about = [line for line in lines if line not in heading(fit, given["mass"]) + heading(fit)]
         more = [] if on_page else [([f"From {asked[0]}", *about], columns, labels)]
-        publish.report(fit, given, more, **test)
+        publish.report(public(fit), given, more, **test)
 
 
-def show(fit: Fit, given: Given) -> None:
+def show(fit: Fitted, given: Given) -> None:
     """Print the table that the flags ask for."""
     if _asked(given) == ["--check"]:
         return _show_check(fit, given)
@@ -218,8 +220,9 @@ def show(fit: Fit, given: Given) -> None:
     picture = str if _asked(given) else lambda: sketch(fit, given["mass"])
     labels = 0 if given.get("population") else len(fit.by)
     emit(columns, given, lines, labels, picture)
-    if isinstance(fit, PooledFit) and not _asked(given):
-        say("\n" + terminal.table(fit.population._columns(given["mass"]), ["The population"], 100))
+    if fit.population and not _asked(given):
+        population = population_columns(fit.population, given["mass"])
+        say("\n" + terminal.table(population, ["The population"], 100))
     _publish(fit, given, (columns, lines), labels)
 
 
@@ -232,16 +235,15 @@ def _over_time(model: type[Model], given: Given) -> None:
         raise ParameterError("--sequential cannot pool; leave one of them out")
     data, arguments = fitting.data_arguments(model, given)
     null, side = _null(given), given["alternative"]
-    history = sequential(
-        fitting.build_model(model, given), data, null=null, alternative=side, **arguments
-    )
-    steps = history._steps
-    announce(steps.notices)
+    built = fitting.build_model(model, given)
+    history = sequential(built, data, null=null, alternative=side, **arguments)
+    found, steps = record(history), record(history).fit
+    announce(steps.table.notices)
     if given["crossing"] is None:
-        columns, lines = history._columns(given["mass"]), heading(steps, given["mass"])
+        columns, lines = found.columns(given["mass"]), heading(steps, given["mass"])
     else:
-        columns, lines = history._crossings(given["crossing"]), heading(steps)
-    lines += _direction(history.bayes_factor if null else None)
+        columns, lines = found.crossings(given["crossing"]), heading(steps)
+    lines += _direction(found.test if null else None)
     emit(columns, given, lines, labels=len(steps.by) - 1)
     line = {"threshold": given["crossing"]} if given["crossing"] is not None else {}
     publish.plot(history, given, **_chosen(given), **line)
@@ -254,7 +256,7 @@ def _run(model: type[Model], given: Given) -> None:
         return _over_time(model, given)
     protect(given.get("data"), given["save"])
     fit = fitting.run_fit(model, given)
-    show(fit, given)
+    show(record(fit), given)
     if given["save"]:
         fit.save(given["save"])
         say(f"Saved the fit in {given['save']}")

@@ -21,15 +21,16 @@ from pseudocount.cli.sections import (
     repeated,
     switch,
 )
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.declare.priors import describe
+from pseudocount.core.declare.procedure import ENGINE_KEYWORDS
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.hooks import population_family
 from pseudocount.core.model import Model
-from pseudocount.core.numerical import ENGINE_KEYWORDS
-from pseudocount.core.priors import describe
-from pseudocount.core.saved import load
-from pseudocount.core.source import READ_KEYWORDS
+from pseudocount.core.reading.source import READ_KEYWORDS
 from pseudocount.engines.cluster import connected
 from pseudocount.errors import ParameterError
+from pseudocount.loading import load
 from pseudocount.models.catalogue import catalogue, manual
 
 #: What the argument DATA holds.
@@ -130,7 +131,8 @@ def model_help(model: type[Model]) -> str:
 
 def population_names(model: type[Model]) -> list[str]:
     """The parameters that the model has only when it pools."""
-    return [k for k in getattr(model._population, "ranges", ()) if k not in model.parameters]
+    family = population_family(model)
+    return [k for k in family.ranges if k not in model.parameters] if family else []
 
 
 def split_priors(model: type[Model], given: Given) -> tuple[dict[str, Value], dict[str, Value]]:
@@ -259,7 +261,7 @@ def model_flags(models: Sequence[type[Model]]) -> list[click.Option]:
 def _fitting_flags(model: type[Model]) -> Sections:
     return {
         "Columns": [DATA, *column_flags(model)],
-        "Model": [*option_flags(model), PRIOR, *(POOLING if model._population else [])],
+        "Model": [*option_flags(model), PRIOR, *(POOLING if population_family(model) else [])],
         "Data": READING,
         "Numerical integration": ENGINE,
     }

@@ -9,7 +9,7 @@ import click
 
 from pseudocount import tables
 from pseudocount.cli.sections import Given, option
-from pseudocount.core.files import DataFile
+from pseudocount.core.reading.files import DataFile
 from pseudocount.display.cells import printable
 from pseudocount.errors import ParameterError
 from pseudocount.reporting import terminal

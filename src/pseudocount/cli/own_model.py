@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar, get_args
 
-from pseudocount.core.declarations import Input, Option, Parameter, unknown
+from pseudocount.core.declare.declarations import Input, Option, Parameter, unknown
 from pseudocount.core.model import Model
 from pseudocount.distributions import Distribution
 from pseudocount.errors import ParameterError, PseudocountError

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from pseudocount import distributions
-from pseudocount.core.declarations import unknown
+from pseudocount.core.declare.declarations import unknown
 from pseudocount.distributions import Beta, Dirichlet, Distribution, Finite
 from pseudocount.errors import ParameterError, PseudocountError
 
@@ -62,7 +62,7 @@ def _by_quantiles(make: Callable[..., Distribution]) -> Callable[..., Distributi
 
 def _makers() -> dict[str, Callable[..., Distribution]]:
     makers: dict[str, Callable[..., Distribution]] = {}
-    for name, cls in vars(distributions).items():
+    for name, cls in sorted(vars(distributions).items()):
         if isinstance(cls, type) and cls is not Distribution:
             hyphenated = re.sub(r"(?<=[a-z])(?=[A-Z])", "-", name).lower()
             makers[hyphenated] = cls

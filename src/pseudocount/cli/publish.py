@@ -10,8 +10,9 @@ from pseudocount import tables
 from pseudocount.cli.output import OPTIONS as TABLE_OPTIONS
 from pseudocount.cli.output import say
 from pseudocount.cli.sections import Given, option
-from pseudocount.core.declarations import unknown
-from pseudocount.core.files import DataFile
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.reading.files import DataFile
+from pseudocount.core.record import Result
 from pseudocount.errors import ParameterError, PseudocountError
 from pseudocount.special.logs import Array
 
@@ -69,7 +70,7 @@ OPTIONS = [
 ]
 
 
-def plot(result: Any, given: Given, kind: str | None = None, **options: Any) -> None:
+def plot(result: Result[Any], given: Given, kind: str | None = None, **options: Any) -> None:
     """Write --plot, if it was given. `kind` is what the other flags suggest."""
     if given["plot"]:
         from pseudocount.reporting.plots import save
@@ -83,7 +84,7 @@ def plot(result: Any, given: Given, kind: str | None = None, **options: Any) -> 
 
 
 def report(
-    result: Any,
+    result: Result[Any],
     given: Given,
     more: Sequence[tuple[Sequence[str], Mapping[str, Array], int]] = (),
     **test: Any,

@@ -11,6 +11,7 @@ from pseudocount.cli.fit import MASS
 from pseudocount.cli.sections import Given, Sectioned, switch
 from pseudocount.cli.simulate import DESIGN, design_arguments, stimulus_flags
 from pseudocount.core.model import Model
+from pseudocount.core.record import record
 from pseudocount.errors import ParameterError
 
 _HELP = """Simulate participants from the priors, fit them, and see how much is found again.
@@ -38,7 +39,7 @@ def _run(models: Sequence[type[Model]], given: Given) -> None:
     result = recover(rivals, mass=given["mass"], **design_arguments(inputs, given), **effort)
     output.announce(result.notices)
     table = "parameters" if given["parameters"] or len(rivals) == 1 else "confusion"
-    columns, lines = result._shown("estimates" if given["estimates"] else table)
+    columns, lines = record(result).shown("estimates" if given["estimates"] else table)
     output.emit(columns, given, lines)
     publish.plot(result, given)
     publish.report(result, given, [(lines, columns, 0)] * given["estimates"])

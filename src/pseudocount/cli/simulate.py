@@ -9,9 +9,10 @@ import click
 from pseudocount.cli import fitting, output
 from pseudocount.cli.fitting import flag
 from pseudocount.cli.sections import Given, Sectioned, option, present, repeated
-from pseudocount.core.declarations import Input
+from pseudocount.core.declare.declarations import Input
+from pseudocount.core.hooks import parameter_map
 from pseudocount.core.model import Model
-from pseudocount.core.simulation import Simulation, simulate
+from pseudocount.core.problem.simulation import Simulation, simulate, with_examples
 from pseudocount.errors import ParameterError
 
 _HELP = """Simulate participants, with parameters that --prior gives or that are drawn from priors.
@@ -68,24 +69,25 @@ def design_arguments(columns: Mapping[str, Input], given: Given) -> dict[str, An
     return arguments
 
 
-def _fit_command(word: str, made: Simulation, given: Given) -> str:
-    model, words = made.model, ["pseudocount", "fit", word, given["output"] or "FILE.csv"]
+def _fit_command(word: str, model: Model, made: Simulation, given: Given) -> str:
+    words = ["pseudocount", "fit", word, given["output"] or "FILE.csv"]
     options = {k: v for k, v in model.settings.items() if v != model.options[k].default}
     for name, value in {"outcome": "outcome", **made.arguments, **options}.items():
         words += [flag(name), ",".join(value) if isinstance(value, list) else str(value)]
     for text in given["prior"]:
-        if text.partition("=")[0].strip() not in model._fixed:
+        if text.partition("=")[0].strip() not in parameter_map(model).fixed:
             words += ["--prior", text]
     return shlex.join(words)
 
 
 def _run(word: str, model: type[Model], given: Given) -> None:
-    made = simulate(fitting.build_model(model, given), **design_arguments(model.columns, given))
+    built = fitting.build_model(model, given)
+    made = simulate(built, **design_arguments(model.columns, given))
     output.announce(made.notices)
     form = given["format"] or (None if given["output"] else "csv")
     output.emit(made.columns(), {**given, "format": form})
-    output.say(f"Simulated from {made.bound}. To fit these data:")
-    output.say(_fit_command(word, made, given))
+    output.say(f"Simulated from {made.problem.model}. To fit these data:")
+    output.say(_fit_command(word, with_examples(built), made, given))
 
 
 class _Simulate(fitting.ForEachModel):

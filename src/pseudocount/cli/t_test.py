@@ -8,6 +8,7 @@ from pseudocount.cli.fit import MASS, RESULTS
 from pseudocount.cli.fitting import DATA, READING
 from pseudocount.cli.priors import parse
 from pseudocount.cli.sections import Given, option, present
+from pseudocount.core.record import record
 
 _FLAGS = [
     option("--outcome COLUMN", "The measurement."),
@@ -31,7 +32,8 @@ def _run(given: Given) -> None:
     if "prior" in arguments:
         arguments["prior"] = parse(arguments["prior"].removeprefix("effect="))
     test = t_test(data, **arguments)
-    output.emit(test._columns(mass), given, test._heading(mass), labels=len(test._fit.by))
+    found = record(test)
+    output.emit(found.columns(mass), given, found.heading(mass), labels=len(found.fit.by))
     publish.plot(test, given)
     publish.report(test, given)
 

@@ -1,16 +1,18 @@
 """`pseudocount update`."""
 
 import click
+import numpy as np
 
 from pseudocount import tables
 from pseudocount.cli import between, output, own_model, publish
 from pseudocount.cli.fit import RESULTS, show
 from pseudocount.cli.fitting import DATA, READING, column_flags, data_arguments
 from pseudocount.cli.sections import Given, Sectioned, option, switch
-from pseudocount.core.files import DataFile, repetition
-from pseudocount.core.fit import Fit
-from pseudocount.core.saved import load
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.reading.files import DataFile, repetition
+from pseudocount.core.record import record
 from pseudocount.errors import DataError, ParameterError
+from pseudocount.loading import load
 
 HELP = """Fold new data into a saved fit, new groups included.
 
@@ -33,14 +35,17 @@ FLAGS = [
 def _folded(old: Fit, given: Given) -> Fit:
     data, arguments = data_arguments(type(old.model), given)
     new = old.update(data, again=True, **arguments)
-    repeat = None if given["again"] else repetition(old._files, new._files[len(old._files) :])
-    if repeat:
+    before = record(old).origin
+    added = record(new).origin.files[len(before.files) :]
+    if not given["again"] and (repeat := repetition(before.files, added)):
         raise DataError(
             f"{repeat}, so those rows would count twice. If they really are new observations, or "
             "--where picks other rows, add --again."
         )
-    if given["data"] and "where" not in arguments and old._arguments.get("where"):
-        output.say(f"Note: kept the rows with {' and '.join(old._arguments['where'])}, as before.")
+    if given["data"] and "where" not in arguments and before.arguments.get("where"):
+        output.say(
+            f"Note: kept the rows with {' and '.join(before.arguments['where'])}, as before."
+        )
     output.announce(new.notices[len(old.notices) :])
     return new
 
@@ -54,10 +59,10 @@ def _update(result: str, opened: tuple[DataFile, ...], old: Fit, given: Given) -
     # The fit takes its place last, when the table too has been made and written.
     with tables.atomic_path(target) as temporary:
         new.save(temporary)
-        show(new, given)
+        show(record(new), given)
         if not all(file.unchanged() for file in opened):
             raise DataError(f"{result} changed during this update, which was not saved. Repeat it.")
-    output.say(f"Saved {target}, with {new._n.sum() - old._n.sum():,} more observations")
+    output.say(f"Saved {target}, with {np.sum(new.n) - np.sum(old.n):,} more observations")
 
 
 @click.command(

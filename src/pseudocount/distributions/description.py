@@ -19,6 +19,11 @@ def is_vector(belief: Distribution) -> bool:
     return not isinstance(belief, Univariate) or bool(belief._event_shape)
 
 
+def has_numbers(belief: Distribution) -> bool:
+    """Whether its values are numbers, and not labels."""
+    return not isinstance(belief, Finite) or belief._numbers is not None
+
+
 def describe(belief: Any, mass: float) -> dict[str, Array]:
     """The `STATISTICS` of a distribution, or of each part of a vector."""
     if is_vector(belief):

@@ -56,7 +56,7 @@ class Solution:
         def take(value: Any) -> Any:
             if isinstance(value, Mapping):
                 return {k: v[index] for k, v in value.items()}
-            return value if isinstance(value, str | None) else value[index]
+            return value[index] if isinstance(value, np.ndarray | Distribution | Points) else value
 
         return replace(self, **{name: take(value) for name, value in vars(self).items()})
 

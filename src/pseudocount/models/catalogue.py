@@ -3,6 +3,7 @@
 import inspect
 
 from pseudocount import models
+from pseudocount.core.hooks import Declaration
 from pseudocount.core.model import Model
 
 
@@ -12,6 +13,6 @@ def catalogue() -> dict[str, type[Model]]:
     return {cls.name: cls for cls in sorted(classes, key=lambda cls: cls.name)}
 
 
-def manual(model: type[Model]) -> str:
+def manual(model: type[Declaration]) -> str:
     """A model's docstring without its Python example. The first line says what it is for."""
     return inspect.cleandoc(model.__doc__ or model.__name__).partition(">>>")[0].strip()

@@ -3,12 +3,12 @@
 import numpy as np
 from rich.cells import cell_len, set_cell_size
 
-from pseudocount.core import summary
-from pseudocount.core.fit import Fit
+from pseudocount.core.record import Fitted
 from pseudocount.display.cells import printable
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.distributions import Finite
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.description import has_numbers
 from pseudocount.special.logs import Array
 
 _BLOCKS = " ▁▂▃▄▅▆▇█"
@@ -53,15 +53,15 @@ def _histogram(name: str, belief: Univariate, mass: float, rows: int) -> list[tu
     return [(name * (i == rows - 1), line) for i, line in enumerate(lines)]
 
 
-def sketch(fit: Fit, mass: float) -> str:
+def sketch(fit: Fitted, mass: float) -> str:
     """The posterior of each free parameter of a single result; nothing if there are several."""
-    if len(fit._table.groups) > 1 or not fit._solution.defined.all():
+    if len(fit.groups) > 1 or not fit.solution.defined.all():
         return ""
     beliefs = {
-        str(label): summary.parts(fit, name)[(0, i) if name in fit.model.labels else 0]
-        for name in fit.model.parameters
-        if name in fit._solution.marginals
-        for i, label in enumerate(summary.part_names(fit.model, name)[: _MOST + 1])
+        label: fit.parts(name)[(0, i) if name in fit.parameters.labels else 0]
+        for name in fit.parameters.coefficients
+        if name in fit.solution.marginals
+        for i, label in enumerate(fit.parameters.part_names(name)[: _MOST + 1])
     }
     if len(beliefs) > _MOST:
         return ""
@@ -69,7 +69,7 @@ def sketch(fit: Fit, mass: float) -> str:
     for name, belief in beliefs.items():
         if isinstance(belief, Finite) and len(belief.labels) <= _MOST:
             lines += _bars(name, belief)
-        elif not isinstance(belief, Finite) or belief._numbers is not None:
+        elif has_numbers(belief):
             lines += _histogram(name, belief, mass, rows=4 if len(beliefs) == 1 else 1)
             caption = f"Posterior (━ the {100 * mass:g}% eti)"
     names = [printable(name) for name, _ in lines]

@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.checking.replicates import Statistic, by_stimulus, from_totals
+from pseudocount.analysis.checking.cells import replicated
 from pseudocount.analysis.stimuli import named_stimuli
-from pseudocount.core import summary
-from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.fit import Fit
-from pseudocount.core.pooling import PooledFit
+from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.pooled import joint_draws
+from pseudocount.core.methods.draws import resampled
+from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.record import Fitted, Result, record
 from pseudocount.display import notebook
 from pseudocount.distributions.base import checked, checked_mass
 from pseudocount.engines.solution import Points
@@ -26,8 +30,44 @@ MAX_OUTCOMES, MAX_CELLS = 2_000_000_000, 50_000_000
 _RESULTS = ("predicted", "eti_low", "eti_high", "tail_probability")
 
 
+@dataclass(frozen=True, eq=False)
+class Replicated:
+    """The record of a check."""
+
+    fit: Fitted
+    mass: float
+    draws: int
+    seed: int
+    stimuli: tuple[str, ...]
+    columns: Arrays
+    #: The group of each row of the columns.
+    index: Array
+
+    def heading(self) -> list[str]:
+        intervals = f"{100 * self.mass:g}% predictive intervals (eti)"
+        return [*summary.heading(self.fit), f"{intervals}, from {self.draws:,} replications"]
+
+    @property
+    def informative(self) -> Array:
+        """Which rows tell something of their own. Of two shares, the first tells all."""
+        names = self.columns["statistic"]
+        shares = [name for name in dict.fromkeys(names) if name.startswith("share[")]
+        return names != (shares[1] if len(shares) == 2 else "")
+
+    def misses(self) -> tuple[int, int]:
+        """How many values lie outside their intervals, of how many. Two shares make one value."""
+        own = self.informative
+        observed, low, high = (self.columns[k][own] for k in ("observed", "eti_low", "eti_high"))
+        return int(((observed < low) | (observed > high)).sum()), int(np.isfinite(low).sum())
+
+    def verdict(self) -> str:
+        outside, count = self.misses()
+        intervals = f"{100 * self.mass:g}% intervals"
+        return f"{outside:,} of {count:,} observed values lie outside their {intervals}"
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Check:
+class Check(Result[Replicated]):
     """Observed statistics beside their posterior predictive distributions."""
 
     fit: Fit
@@ -35,54 +75,31 @@ class Check:
     draws: int
     #: The names of the columns of `summary` that hold the stimulus.
     stimuli: tuple[str, ...]
-    _columns: Mapping[str, Array]
-    _seed: int
 
     def summary(self) -> Any:
         """A data frame with a row for each group, stimulus and statistic."""
-        return self.fit._frame(self._columns)
-
-    def _heading(self) -> list[str]:
-        intervals = f"{100 * self.mass:g}% predictive intervals (eti)"
-        return [*summary.heading(self.fit), f"{intervals}, from {self.draws:,} replications"]
-
-    def _misses(self) -> tuple[int, int]:
-        """How many values lie outside their intervals, of how many. Two shares make one value."""
-        names = self._columns["statistic"]
-        shares = [name for name in dict.fromkeys(names) if name.startswith("share[")]
-        own = names != (shares[1] if len(shares) == 2 else "")
-        observed, low, high = (self._columns[k][own] for k in ("observed", "eti_low", "eti_high"))
-        return int(((observed < low) | (observed > high)).sum()), int(np.isfinite(low).sum())
-
-    def _verdict(self) -> str:
-        outside, count = self._misses()
-        intervals = f"{100 * self.mass:g}% intervals"
-        return f"{outside:,} of {count:,} observed values lie outside their {intervals}"
+        return self._record.fit.frame(self._record.columns)
 
     def _repr_html_(self) -> str:
-        labels = len(self.fit.by) + len(self.stimuli)
-        return notebook.table(self._columns, self._heading(), labels, [self._verdict()])
+        own, labels = self._record, len(self.fit.by) + len(self.stimuli)
+        return notebook.table(own.columns, own.heading(), labels, [own.verdict()])
 
     def __repr__(self) -> str:
-        return f"<Check. {self._verdict()}>"
+        return f"<Check. {self._record.verdict()}>"
 
 
-def _posterior_draws(fit: Fit, draws: int, rng: np.random.Generator) -> Iterator[dict[str, Array]]:
+def _posterior_draws(fit: Fitted, how: Replication) -> Iterator[Arrays]:
     """Each group's draws. A group with no posterior borrows another's, and is blanked later."""
-    joint, defined = fit._solution.joint, fit._solution.defined
-    model: Any = fit.model
-    if isinstance(fit, PooledFit):
-        together = fit.draws(draws, int(rng.integers(1 << 31)))
+    joint, defined, (draws, rng) = fit.solution.joint, fit.solution.defined, how
+    together = joint_draws(fit, draws, int(rng.integers(1 << 31))) if fit.pooling else {}
     for i in np.where(defined, np.arange(len(defined)), np.argmax(defined)):
-        if isinstance(fit, PooledFit):
-            yield {k: v[:, i] if v.ndim > 1 else v for k, v in together.items() if k in fit._names}
+        if together:
+            yield {k: v[:, i] if v.ndim > 1 else v for k, v in together.items() if k in fit.names}
         elif isinstance(joint, Points):
-            cumulative = np.cumsum(np.exp(joint.log_weights[i]))
-            steps = (np.arange(draws) + rng.random()) / draws
-            at = np.searchsorted(cumulative, steps * cumulative[-1])
+            at = resampled(joint.log_weights[i], draws, rng.random())
             yield {name: values[i, at] for name, values in joint.values.items()}
         else:
-            yield model._split_point(next(iter(model._free)), joint[i].sample(draws, rng))
+            yield fit.parameters.split(joint[i].sample(draws, rng))
 
 
 def _judged(one: Statistic, mass: float) -> dict[str, Array]:
@@ -98,7 +115,6 @@ def _judged(one: Statistic, mass: float) -> dict[str, Array]:
         np.isnan(ranked[:, -1]), np.nan, [centre, *ranked[:, [cut, -1 - cut]].T, tail]
     )
     return {
-        "row": one.rows,
         "statistic": np.full(len(tail), one.name, dtype=object),
         "n": one.n,
         "observed": one.observed,
@@ -107,18 +123,14 @@ def _judged(one: Statistic, mass: float) -> dict[str, Array]:
     }
 
 
-def _require_room(fit: Fit, draws: int) -> None:
-    model, index = fit.model, fit._table.index
-    width = max(map(len, model.labels.values()), default=1) if _kind(fit) == "label" else 1
-    single = _kind(fit) in ("binary", "label") or isinstance(model, ConjugateModel)
-    outcomes = width * int(len(index) if single else fit._n.sum())
+def _require_room(fit: Fitted, draws: int) -> None:
+    outcome, index = fit.problem.outcome, fit.table.index
+    width = len(outcome.labels) or 1
+    single = outcome.is_choice or isinstance(fit.problem, ConjugateProblem)
+    outcomes = width * int(len(index) if single else fit.problem.n.sum())
     largest = width * int(np.bincount(index).max())
     if (most := min(MAX_OUTCOMES // outcomes, MAX_CELLS // largest)) < draws:
         raise LimitError(f"these data allow {most:,} draws at most; check part of them at a time")
-
-
-def _kind(fit: Fit) -> str:
-    return fit.model.columns["outcome"].kind
 
 
 def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Check:
@@ -139,22 +151,24 @@ def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Che
     mass, draws = checked_mass(mass), int(checked("draws", draws, "count"))
     if draws * (1 - mass) < 10 - 1e-6:
         raise ParameterError(f"{100 * mass:g}% intervals need {10 / (1 - mass):,.0f} draws or more")
-    if not fit._n.any():
+    found = _replicated(record(fit), mass, draws, seed)
+    return Check(found, fit, mass, draws, found.stimuli)
+
+
+def _replicated(fit: Fitted, mass: float, draws: int, seed: int) -> Replicated:
+    if not fit.problem.n.any():
         raise DataError("there are no observations to check")
     _require_room(fit, draws)
-    model, table, solution = fit.model, fit._table, fit._solution
-    rng = np.random.default_rng(int(checked("seed", seed, "count")))
+    table, solution = fit.table, fit.solution
+    how = Replication(draws, np.random.default_rng(int(checked("seed", seed, "count"))))
     starts, blocks = np.searchsorted(table.index, np.arange(len(table.groups))), []
-    groups = zip(fit._n, model._each_group(table), _posterior_draws(fit, draws, rng), strict=True)
+    groups = zip(fit.problem.n, fit.problem.each_group(), _posterior_draws(fit, how), strict=True)
     for i, (n, group, values) in enumerate(tracked(groups, "Checking", len(starts))):
         if not n:
             continue
-        if isinstance(model, ConjugateModel):
-            found = from_totals(fit, group, values, draws, rng)
-        else:
-            found = by_stimulus(model, group, values, draws, rng)
-        for block in (_judged(one, mass) for one in found):
-            block["row"] = block["row"] + starts[i]
+        found, cell_rows = replicated(fit, group, values, how)
+        for one in found:
+            block = {"row": starts[i] + cell_rows[one.cells], **_judged(one, mass)}
             if not solution.reliable[i]:
                 block["note"][:] = solution.notes[i]
             if not solution.defined[i]:
@@ -164,7 +178,7 @@ def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Che
     columns = {k: np.concatenate([block[k] for block in blocks])[order] for k in blocks[0]}
     rows = columns.pop("row")
     index = table.index[rows]
-    if model.ordered:
+    if fit.model.ordered:
         columns = {"trial": rows - starts[index] + 1, **columns}
     stimuli = {
         f"stimulus_{name}" if name in columns else name: column[rows]
@@ -172,4 +186,4 @@ def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Che
         if name not in fit.by
     }
     whole = summary.with_groups(table.groups, index, stimuli | columns)
-    return Check(fit, mass, draws, tuple(stimuli), whole, seed)
+    return Replicated(fit, mass, draws, seed, tuple(stimuli), whole, index)

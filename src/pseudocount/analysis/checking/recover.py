@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from pseudocount.analysis.evidence.compare import compare
 from pseudocount.analysis.integrated import period
-from pseudocount.core import summary
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.procedure import ENGINE_KEYWORDS
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.hooks import Declaration
 from pseudocount.core.model import Model
-from pseudocount.core.numerical import ENGINE_KEYWORDS
-from pseudocount.core.simulation import Simulation, simulate
+from pseudocount.core.problem.simulation import Simulation, simulate, with_examples
+from pseudocount.core.record import Fitted, Result, record
 from pseudocount.display import notebook
 from pseudocount.display.numbers import shortened
 from pseudocount.distributions import Binomial
@@ -25,8 +26,35 @@ from pseudocount.special.logs import Array
 from pseudocount.tables import make_frame
 
 
+class Agreement(NamedTuple):
+    """How well the estimates of one parameter agree with the truth."""
+
+    model: str
+    parameter: str
+    correlation: float
+    coverage: float
+    bias: float
+    rmse: float
+    participants: int
+    unreliable: int
+    failed: int
+    note: str
+
+
+class Confusion(NamedTuple):
+    """How often one model wins on the data of another, or on its own."""
+
+    simulated: str
+    fitted: str
+    share: float
+    mean_probability: float
+    participants: int
+    unreliable: int
+    failed: int
+
+
 @dataclass(frozen=True)
-class _Recovered:
+class Recovered:
     """One parameter, or one part of a vector, in each simulated participant."""
 
     model: str
@@ -36,7 +64,7 @@ class _Recovered:
     low: Array
     high: Array
     turn: float | None
-    fit: Fit
+    fit: Fitted
 
     @property
     def covered(self) -> Array:
@@ -44,12 +72,12 @@ class _Recovered:
             return (self.true - self.low) % self.turn <= self.high - self.low
         return (self.low <= self.true) & (self.true <= self.high)
 
-    def row(self, mass: float) -> dict[str, Any]:
+    def row(self, mass: float) -> Agreement:
         known = np.isfinite(self.estimate)
         true, estimate, count = self.true[known], self.estimate[known], int(known.sum())
         error, covered = estimate - true, int(self.covered[known].sum())
         correlation = _correlation(true, estimate, self.turn)
-        unreliable = int((known & ~self.fit._solution.reliable).sum())
+        unreliable = int((known & ~self.fit.solution.reliable).sum())
         notes = {
             f"{len(known) - count} failed fits are left out": not known.all(),
             f"{unreliable} unreliable fits are included": unreliable,
@@ -57,18 +85,12 @@ class _Recovered:
             "an angle: the correlation and the errors are circular": self.turn,
             "the intervals miss too often for chance": Binomial(count, mass).cdf(covered) < 1e-3,
         }
-        return {
-            "model": self.model,
-            "parameter": self.parameter,
-            "correlation": correlation,
-            "coverage": covered / count,
-            "bias": error.mean(),
-            "rmse": np.sqrt((error**2).mean()),
-            "participants": len(known),
-            "unreliable": unreliable,
-            "failed": len(known) - count,
-            "note": "; ".join(text for text, applies in notes.items() if applies),
-        }
+        note = "; ".join(text for text, applies in notes.items() if applies)
+        errors = error.mean(), np.sqrt((error**2).mean())
+        counts = len(known), unreliable, len(known) - count
+        return Agreement(
+            self.model, self.parameter, correlation, covered / count, *errors, *counts, note
+        )
 
 
 def _correlation(a: Array, b: Array, turn: float | None) -> float:
@@ -81,9 +103,9 @@ def _correlation(a: Array, b: Array, turn: float | None) -> float:
     return np.linalg.det(x @ y.T) / np.sqrt(np.linalg.det(x @ x.T) * np.linalg.det(y @ y.T))
 
 
-def _recovered(label: str, made: Simulation, fit: Fit, mass: float) -> Iterable[_Recovered]:
+def _recovered(label: str, made: Simulation, fit: Fitted, mass: float) -> Iterable[Recovered]:
     for name, truth in made.truth.items():
-        belief, turn, count = summary.parts(fit, name), period(fit, name), len(truth)
+        belief, turn, count = fit.parts(name), period(fit, name), len(truth)
         low, high = belief.interval(mass)
         estimate = belief.mean()
         if turn:
@@ -95,65 +117,51 @@ def _recovered(label: str, made: Simulation, fit: Fit, mass: float) -> Iterable[
             low, high = low - shift, high - shift
         elif not np.isfinite(estimate).all():
             estimate = np.where(np.isfinite(estimate), estimate, belief.median())
-        defined = fit._solution.defined
+        defined = fit.solution.defined
         found = [np.where(defined, v.reshape(count, -1).T, np.nan) for v in (estimate, low, high)]
-        names = summary.part_names(fit.model, name)
+        names = fit.parameters.part_names(name)
         for part, true, e, a, b in zip(names, truth.reshape(count, -1).T, *found, strict=True):
-            yield _Recovered(label, part, true, e, a, b, turn, fit)
+            yield Recovered(label, part, true, e, a, b, turn, fit)
 
 
-def _confused(label: str, fits: Mapping[str, Fit]) -> Iterable[dict[str, Any]]:
+def _confused(label: str, fits: Mapping[str, Fit]) -> Iterable[Confusion]:
     """How often each model wins on the data of one. A tie is shared."""
-    logs = compare(fits)._log_posterior
+    logs = record(compare(fits)).log_posterior
     known = np.asarray(~np.isnan(logs).any(axis=1))
     best = logs[known] >= logs[known].max(axis=1, keepdims=True) - 1e-12
     wins = (best / best.sum(axis=1, keepdims=True)).sum(axis=0)
-    reliable = np.all([fit._solution.reliable for fit in fits.values()], axis=0)
+    reliable = np.all([record(fit).solution.reliable for fit in fits.values()], axis=0)
     for name, won, probability in zip(fits, wins, np.exp(logs[known]).T, strict=True):
-        yield {
-            "simulated": label,
-            "fitted": name,
-            "share": won / len(known),
-            "mean_probability": probability.mean() if known.any() else np.nan,
-            "participants": len(known),
-            "unreliable": int((known & ~reliable).sum()),
-            "failed": int((~known).sum()),
-        }
+        mean = probability.mean() if known.any() else np.nan
+        counts = len(known), int((known & ~reliable).sum()), int((~known).sum())
+        yield Confusion(label, name, won / len(known), mean, *counts)
 
 
-def _as_columns(rows: list[dict[str, Any]]) -> dict[str, Array]:
-    return {
-        name: np.array([row[name] for row in rows], dtype=object if isinstance(v, str) else None)
-        for name, v in rows[0].items()
-    }
+def _as_columns(rows: Sequence[Agreement | Confusion]) -> dict[str, Array]:
+    columns = zip(rows[0]._fields, zip(*rows, strict=True), strict=True)
+    return {k: np.array(v, dtype=object if isinstance(v[0], str) else None) for k, v in columns}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Recovery:
-    """How well the parameters, and the models, of simulated participants were found again."""
+@dataclass(frozen=True, eq=False)
+class Study:
+    """The record of a recovery."""
 
-    #: The models, with the priors that were drawn from and fitted with.
-    models: Mapping[str, Model]
+    models: Mapping[str, Declaration]
     mass: float
-    #: What was left out while the design was read.
     notices: tuple[str, ...]
-    _parameters: tuple[_Recovered, ...]
-    _contests: list[dict[str, Any]]
-    _backend: str
+    parameters: tuple[Recovered, ...]
+    contests: tuple[Confusion, ...]
+    backend: str
 
-    def _each(self) -> tuple[_Recovered, ...]:
-        if not self._parameters:
+    def each(self) -> tuple[Recovered, ...]:
+        if not self.parameters:
             raise ParameterError("every parameter is fixed, so there is none to recover")
-        return self._parameters
+        return self.parameters
 
-    def _columns(self) -> dict[str, Array]:
-        return _as_columns([one.row(self.mass) for one in self._each()])
+    def columns(self) -> dict[str, Array]:
+        return _as_columns([one.row(self.mass) for one in self.each()])
 
-    def summary(self) -> Any:
-        """A data frame with the `correlation` and `coverage` of each parameter of each model."""
-        return make_frame(self._columns(), self._backend)
-
-    def _estimates(self) -> dict[str, Array]:
+    def estimates(self) -> dict[str, Array]:
         blocks = [
             {
                 "model": np.full(len(one.true), one.model, dtype=object),
@@ -164,47 +172,62 @@ class Recovery:
                 "eti_low": one.low,
                 "eti_high": one.high,
                 "covered": one.covered,
-                "note": np.where(one.fit._solution.reliable, "", one.fit._solution.notes),
+                "note": np.where(one.fit.solution.reliable, "", one.fit.solution.notes),
             }
-            for one in self._each()
+            for one in self.each()
         ]
         return {name: np.concatenate([block[name] for block in blocks]) for name in blocks[0]}
 
-    def estimates(self) -> Any:
-        """A data frame with each participant's `true` value, `estimate` and interval."""
-        return make_frame(self._estimates(), self._backend)
-
-    def _confusion(self) -> dict[str, Array]:
-        if not self._contests:
+    def confusion(self) -> dict[str, Array]:
+        if not self.contests:
             raise ParameterError("a confusion matrix needs two or more models")
-        return _as_columns(self._contests)
+        return _as_columns(self.contests)
 
-    def confusion(self) -> Any:
-        """A data frame with the `share` of each `simulated` model's people that `fitted` wins."""
-        return make_frame(self._confusion(), self._backend)
-
-    def _shown(self, table: str) -> tuple[dict[str, Array], list[str]]:
+    def shown(self, table: str) -> tuple[dict[str, Array], list[str]]:
         """One of the three tables, and its heading."""
         lines = [f"{name}: {shortened(repr(model))}" for name, model in self.models.items()]
         intervals = f"{100 * self.mass:g}% equal-tailed intervals"
         if table == "estimates":
-            return self._estimates(), [*lines, f"Posterior means, with {intervals}"]
+            return self.estimates(), [*lines, f"Posterior means, with {intervals}"]
         if table == "parameters":
-            return self._columns(), [*lines, f"Posterior means against the truth; {intervals}"]
+            return self.columns(), [*lines, f"Posterior means against the truth; {intervals}"]
         line = "The share of each simulated model's participants that each fitted model wins"
-        return self._confusion(), [*lines, line]
+        return self.confusion(), [*lines, line]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Recovery(Result[Study]):
+    """How well the parameters, and the models, of simulated participants were found again."""
+
+    #: The models, with the priors that were drawn from and fitted with.
+    models: Mapping[str, Any]
+    mass: float
+    #: What was left out while the design was read.
+    notices: tuple[str, ...]
+
+    def summary(self) -> Any:
+        """A data frame with the `correlation` and `coverage` of each parameter of each model."""
+        return make_frame(self._record.columns(), self._record.backend)
+
+    def estimates(self) -> Any:
+        """A data frame with each participant's `true` value, `estimate` and interval."""
+        return make_frame(self._record.estimates(), self._record.backend)
+
+    def confusion(self) -> Any:
+        """A data frame with the `share` of each `simulated` model's people that `fitted` wins."""
+        return make_frame(self._record.confusion(), self._record.backend)
 
     def _repr_html_(self) -> str:
-        columns, lines = self._shown("confusion" if self._contests else "parameters")
+        columns, lines = self._record.shown("confusion" if self._record.contests else "parameters")
         return notebook.table(columns, lines, after=self.notices)
 
     def __repr__(self) -> str:
         return f"<Recovery of {', '.join(self.models)}>"
 
 
-def _named(models: Any) -> dict[str, Model]:
-    listed = [models] if not isinstance(models, Iterable) else models
-    given = list(models.values() if isinstance(models, Mapping) else listed)
+def _named(models: Model | Mapping[str, Model] | Iterable[Model]) -> dict[str, Model]:
+    listed = models.values() if isinstance(models, Mapping) else models
+    given = list(listed) if isinstance(listed, Iterable) else [listed]
     if not given or not all(isinstance(model, Model) for model in given):
         raise ParameterError("recover takes a model, such as Proportion(), or {name: model}")
     names = list(map(str, models)) if isinstance(models, Mapping) else [m.name for m in given]
@@ -237,27 +260,28 @@ def recover(
     ('theta', True)
     """
     named, mass = _named(models), checked_mass(mass)
-    effort: dict[str, Any] = {"seed": int(checked("seed", seed, "count"))}
-    effort |= {key: arguments.pop(key) for key in ENGINE_KEYWORDS if key in arguments}
-    size: dict[str, Any] = {"participants": participants, "repeat": repeat}
-    rivals = list(named.values())
+    effort = {key: arguments.pop(key) for key in ENGINE_KEYWORDS if key in arguments}
+    effort["seed"] = int(checked("seed", seed, "count"))
+    arguments |= {"participants": participants, "repeat": repeat}
+    named = {label: with_examples(model) for label, model in named.items()}
     made = {
-        label: simulate(model, design, rivals, seed=seed * len(named) + i, **size, **arguments)
+        label: simulate(model, design, [*named.values()], seed=seed * len(named) + i, **arguments)
         for i, (label, model) in enumerate(named.items())
     }
-    parameters, contests, doubtful = list[_Recovered](), list[dict[str, Any]](), 0
+    parameters, contests, doubtful = list[Recovered](), list[Confusion](), 0
     for label, one in made.items():
         with warnings.catch_warnings():
             # They are counted below, and a draw from a prior may well lie next to its bound.
             warnings.simplefilter("ignore", PseudocountWarning)
             fits = {
-                name: other.model.fit(one.data, **one.arguments_for(other.model), **effort)
-                for name, other in made.items()
+                name: model.fit(one.data, **one.arguments_for(model), **effort)
+                for name, model in named.items()
             }
-        doubtful += sum(int((~fit._solution.reliable).sum()) for fit in fits.values())
-        parameters += _recovered(label, one, fits[label], mass)
+        doubtful += sum(int((~record(fit).solution.reliable).sum()) for fit in fits.values())
+        parameters += _recovered(label, one, record(fits[label]), mass)
         contests += _confused(label, fits) if len(fits) > 1 else ()
     if doubtful:
         warn(f"{doubtful:,} of the fits failed or are unreliable; a larger budget may mend them")
-    used = {label: one.bound for label, one in made.items()}
-    return Recovery(used, mass, one.notices, tuple(parameters), contests, one.backend)
+    used = {label: one.problem.model for label, one in made.items()}
+    study = Study(used, mass, one.notices, tuple(parameters), tuple(contests), one.backend)
+    return Recovery(study, used, mass, one.notices)

@@ -3,29 +3,36 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from numbers import Real
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.analysis.decisions.decide import Subject, reported
 from pseudocount.analysis.decisions.expectation import Cells, expectation, on_arrays
 from pseudocount.analysis.integrated import FAR_TAIL, in_far_tail
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
-from pseudocount.core.hypotheses import exp, finite_parameter
+from pseudocount.core.declare.declarations import Arrays, Values, unknown
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.hypotheses import exp, finite_parameter
+from pseudocount.core.methods.choice import solve
+from pseudocount.core.problem.prediction import predictive
+from pseudocount.core.record import Fitted, Result, record
 from pseudocount.display.numbers import from_log, significant
-from pseudocount.distributions import Finite
+from pseudocount.distributions import Distribution, Finite
 from pseudocount.distributions.base import Univariate, checked, unwrap
 from pseudocount.distributions.numerics.probe import TIE, kind_of
 from pseudocount.engines.solution import add_note
-from pseudocount.errors import ParameterError, PseudocountWarning
+from pseudocount.errors import ParameterError, warn
 from pseudocount.special.logs import Array, log_diff_exp, log_sum_exp
 from pseudocount.special.weighted import weighted_sum
+
+#: A value, a range, a set of values, or a function that says whether a bet is won.
+Winning = Hashable | list[Any] | set[Any] | Callable[..., ArrayLike]
+Utility = str | Callable[[float], float] | None
 
 UTILITIES: Mapping[str, Callable[[float], float]] = {
     "log": lambda wealth: math.log(wealth) if wealth > 0 else -math.inf,
@@ -36,7 +43,7 @@ _TINY = -1e300
 _MOST_LISTED = 1e6
 
 
-def _by_function(subject: Subject, event: Callable[..., Any]) -> Array:
+def _by_function(subject: Subject, event: Callable[..., ArrayLike]) -> Array:
     belief = subject.belief
     if (
         isinstance(belief, Univariate)
@@ -50,7 +57,7 @@ def _by_function(subject: Subject, event: Callable[..., Any]) -> Array:
             belief = Finite(values, log_weights=np.moveaxis(logs, 0, -1))
     test = on_arrays(event, belief, subject.keywords)
 
-    def happens(x: Any) -> Array:
+    def happens(x: Array) -> Array:
         result = test(x)
         if not np.isin(result[result == result], (0, 1)).all():
             raise ParameterError("an event's function must give true or false")
@@ -73,7 +80,7 @@ def _by_function(subject: Subject, event: Callable[..., Any]) -> Array:
     return np.stack([log_chance(True), log_chance(False)], axis=-1)
 
 
-def _log_chances(subject: Subject, event: Any) -> Array:
+def _log_chances(subject: Subject, event: Winning) -> Array:
     """The log probabilities of winning and of losing on a last axis, neither as 1 - the other."""
     if callable(event):
         return _by_function(subject, event)
@@ -85,11 +92,11 @@ def _log_chances(subject: Subject, event: Any) -> Array:
     won, logs = np.any([cells.within(s) for s in states], axis=0), cells.log_probabilities(belief)
     sides = np.stack([log_sum_exp(logs[..., side]) for side in (won, ~won)], axis=-1)
     if np.any(in_far_tail(belief, np.exp(sides)) & (sides > -np.inf)):
-        warnings.warn(FAR_TAIL, PseudocountWarning, stacklevel=3)
+        warn(FAR_TAIL)
     return np.minimum(sides, 0.0)
 
 
-def _amounts(stake: Any, win: Any) -> tuple[float, float]:
+def _amounts(stake: float, win: float) -> tuple[float, float]:
     for name, value in (("stake", stake), ("win", win)):
         if not isinstance(value, Real) or not float(value) >= 0:
             raise ParameterError(f"{name} must be a number, 0 or more, not {value!r}")
@@ -105,18 +112,25 @@ def _log_terms(logs: Array, up: float, down: float) -> tuple[Array, Array]:
     return terms[..., 0], terms[..., 1]
 
 
-def _utilities(utility: Any, wealth: Any, stake: float, win: float) -> tuple[float, float, float]:
+class Utilities(NamedTuple):
     """The utility after a win, after a loss, and with no bet."""
+
+    won: float
+    lost: float
+    kept: float
+
+
+def _utilities(utility: Utility, wealth: float | None, stake: float, win: float) -> Utilities:
     if utility is None:
         if wealth is not None:
             raise ParameterError("wealth matters only with a utility, such as log")
-        return win, -stake, 0.0
+        return Utilities(win, -stake, 0.0)
     if not callable(utility):
         if not isinstance(utility, str) or utility not in UTILITIES:
             raise unknown("utility", utility, UTILITIES)
         if wealth is None:
             raise ParameterError(f"the {utility} utility needs the wealth before the bet")
-        utility, wealth = UTILITIES[utility], checked("wealth", wealth, "positive")
+        utility, wealth = UTILITIES[utility], float(checked("wealth", wealth, "positive"))
     wealth = float(checked("wealth", 0 if wealth is None else wealth, "real"))
     with np.errstate(all="ignore"):
         won, kept = float(utility(wealth + win)), float(utility(wealth))
@@ -126,67 +140,43 @@ def _utilities(utility: Any, wealth: Any, stake: float, win: float) -> tuple[flo
             f"the utility must rise with wealth, but is {lost:g} after a loss, {kept:g} with no "
             f"bet and {won:g} after a win"
         )
-    return won, lost, kept
+    return Utilities(won, lost, kept)
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Bet:
-    """A bet that gains `win` if an event happens, and otherwise loses `stake`."""
+@dataclass(frozen=True, eq=False)
+class Wager:
+    """The record of a bet."""
 
+    subject: Subject
     stake: float
     win: float
-    _subject: Subject
-    _logs: Array
-    _utilities: tuple[float, float, float]
-    #: The event, the utility and the wealth, as they were given.
-    _terms: Mapping[str, Any]
+    #: The log probabilities of winning and of losing, on a last axis.
+    log_chances: Array
+    utilities: Utilities
+    #: As they were given.
+    event: Winning
+    utility: Utility
+    wealth: float | None
 
     @property
-    def probability(self) -> Any:
-        """The probability of winning."""
-        return exp(self._logs[..., 0])
+    def by_money(self) -> bool:
+        """Whether the utility is the money itself."""
+        return self.utilities == (self.win, -self.stake, 0.0)
 
-    @property
-    def log_probability(self) -> Any:
-        """Its natural log; NaN where the event is a function, and too rare for quadrature."""
-        return unwrap(np.where(self._logs[..., 0] == _TINY, np.nan, self._logs[..., 0]))
-
-    @property
-    def expected_gain(self) -> Any:
-        """probability * win - (1 - probability) * stake."""
-        return unwrap(weighted_sum(self._logs, np.array([self.win, -self.stake])))
-
-    @property
-    def break_even_odds(self) -> Any:
-        """The stake for each unit won at which the expected gain is zero."""
-        return exp(self._logs[..., 0] - self._logs[..., 1])
-
-    @property
-    def expected_utility(self) -> Any:
-        """The expected utility of the wealth after the bet; with no utility, the expected gain."""
-        return unwrap(weighted_sum(self._logs, np.array(self._utilities[:2])))
-
-    def _verdict(self) -> tuple[Array, Array]:
-        won, lost, kept = self._utilities
-        rise, fall = _log_terms(self._logs, won - kept, kept - lost)
+    def verdict(self) -> tuple[Array, Array]:
+        """Where the bet is worth taking, and where it is fair."""
+        won, lost, kept = self.utilities
+        rise, fall = _log_terms(self.log_chances, won - kept, kept - lost)
         take = np.asarray(rise > fall + TIE)
         return take, ~take & ~(fall > rise + TIE)
 
-    @property
-    def take(self) -> Any:
-        """Whether betting is better than not. A fair bet is not taken."""
-        return unwrap(self._verdict()[0])
-
-    def _columns(
-        self, more: Mapping[str, Any] | None = None, missing: str = ""
-    ) -> dict[str, Array]:
+    def columns(self, more: Arrays | None = None, missing: str = "") -> dict[str, Array]:
         """The table, with `more` columns and the reason why any of their values is `missing`."""
-        names = ("expected_gain", "break_even_odds", "expected_utility")
-        wide = {"probability": self.probability, "log_probability": self.log_probability}
-        wide |= {name: getattr(self, name) for name in names}
-        if self._utilities == (self.win, -self.stake, 0.0):
-            del wide["expected_utility"]
-        notes = add_note(self._subject.notes(), self._verdict()[1], "the bet is fair")
+        bet, (take, fair) = Bet(self, self.stake, self.win), self.verdict()
+        names = ["probability", "log_probability", "expected_gain", "break_even_odds"]
+        names += ["expected_utility"] * (not self.by_money)
+        wide = {name: getattr(bet, name) for name in names}
+        notes = add_note(self.subject.notes(), fair, "the bet is fair")
         for name, values in wide.items():
             notes = add_note(notes, np.isneginf(values), f"{name} is minus infinity")
             notes = add_note(notes, np.isposinf(values), f"{name} is infinite or past 1e308")
@@ -195,22 +185,62 @@ class Bet:
             )
         for values in (more or {}).values():
             notes = add_note(notes, np.isnan(values), missing)
-        wide |= {**(more or {}), "take": self.take, "note": notes}
-        return self._subject.table({k: np.asarray(v)[..., None] for k, v in wide.items()})
+        wide |= {**(more or {}), "take": take, "note": notes}
+        return self.subject.table({k: np.asarray(v)[..., None] for k, v in wide.items()})
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Bet(Result[Wager]):
+    """A bet that gains `win` if an event happens, and otherwise loses `stake`."""
+
+    stake: float
+    win: float
+
+    @property
+    def probability(self) -> Any:
+        """The probability of winning."""
+        return exp(self._record.log_chances[..., 0])
+
+    @property
+    def log_probability(self) -> Any:
+        """Its natural log; NaN where the event is a function, and too rare for quadrature."""
+        return unwrap(
+            np.where(
+                self._record.log_chances[..., 0] == _TINY, np.nan, self._record.log_chances[..., 0]
+            )
+        )
+
+    @property
+    def expected_gain(self) -> Any:
+        """probability * win - (1 - probability) * stake."""
+        return unwrap(weighted_sum(self._record.log_chances, np.array([self.win, -self.stake])))
+
+    @property
+    def break_even_odds(self) -> Any:
+        """The stake for each unit won at which the expected gain is zero."""
+        return exp(self._record.log_chances[..., 0] - self._record.log_chances[..., 1])
+
+    @property
+    def expected_utility(self) -> Any:
+        """The expected utility of the wealth after the bet; with no utility, the expected gain."""
+        return unwrap(weighted_sum(self._record.log_chances, np.array(self._record.utilities[:2])))
+
+    @property
+    def take(self) -> Any:
+        """Whether betting is better than not. A fair bet is not taken."""
+        return unwrap(self._record.verdict()[0])
 
     def summary(self) -> Any:
         """A data frame with a row for each group. Its `probability` is the chance of winning."""
-        return self._subject.frame(self._columns())
+        return self._record.subject.frame(self._record.columns())
 
     def _repr_html_(self) -> str:
-        about = f" on {self._subject.name}" if self._subject.name else ""
-        return self._subject.html(
-            self._columns(), f"Stake {self.stake:g} to win {self.win:g}{about}"
-        )
+        line = f"Stake {self.stake:g} to win {self.win:g}{self._record.subject.about(' on')}"
+        return self._record.subject.html(self._record.columns(), line)
 
     def __repr__(self) -> str:
-        (take, fair), gain = self._verdict(), np.asarray(self.expected_gain)
-        about = f" on {self._subject.name}" if self._subject.name else ""
+        (take, fair), gain = self._record.verdict(), np.asarray(self.expected_gain)
+        about = self._record.subject.about(" on")
 
         def describe(at: tuple[int, ...]) -> str:
             verdict = "Fair" if fair[at] else "Take" if take[at] else "Refuse"
@@ -219,12 +249,12 @@ class Bet:
             terms = f"stake {self.stake:g} to win {self.win:g}{about}"
             return f"{verdict}: {terms}; chance {chance}, expected gain {shown}"
 
-        return self._subject.lines(describe)
+        return self._record.subject.lines(describe)
 
 
 def bet(
-    belief: Any,
-    event: Any,
+    belief: Distribution | Fit,
+    event: Winning,
     *,
     stake: float = 1,
     win: float = 1,
@@ -244,25 +274,35 @@ def bet(
     >>> pc.bet(coin.predictive(), 1, stake=8)
     Take: stake 8 to win 1; chance 0.9706, expected gain 0.7353
     """
-    subject, (stake, win) = Subject.of(belief, parameter), _amounts(stake, win)
+    found = wager(Subject.of(belief, parameter), event, stake, win, utility, wealth)
+    return Bet(found, found.stake, found.win)
+
+
+def wager(
+    subject: Subject,
+    event: Winning,
+    stake: float,
+    win: float,
+    utility: Utility,
+    wealth: float | None,
+) -> Wager:
+    """The record of `bet`."""
+    stake, win = _amounts(stake, win)
     utilities = _utilities(utility, wealth, stake, win)
-    terms = {"event": event, "utility": utility, "wealth": wealth}
-    return Bet(stake, win, subject, _log_chances(subject, event), utilities, terms)
+    return Wager(
+        subject, stake, win, _log_chances(subject, event), utilities, event, utility, wealth
+    )
 
 
 NO_BREAK_EVEN = "no break-even prior: the prior does not change whether the bet is worth taking"
 
 
 def break_even_priors(
-    fit: Fit, hypothesis: Hashable, event: Any, terms: Bet | tuple[Any, Any], design: Any
+    fit: Fitted, hypothesis: Hashable, event: Winning, utilities: Utilities, design: Values
 ) -> Array:
-    """The break-even prior of each group, or NaN, for a bet's utilities or (stake, win)."""
-    if isinstance(terms, Bet):
-        won, lost, kept = terms._utilities
-        down, up = kept - lost, won - kept
-    else:
-        down, up = _amounts(*terms)
-    fit._require_defined()
+    """The break-even prior of each group, or NaN."""
+    down, up = utilities.kept - utilities.lost, utilities.won - utilities.kept
+    fit.require_defined()
     name, prior = finite_parameter(fit)
     own = np.arange(len(prior.labels)) == prior._position(hypothesis)
     if np.isneginf(log_sum_exp(prior.log_weights[~own])) and len(own) != 2:
@@ -272,12 +312,12 @@ def break_even_priors(
         shares[~own] = prior.log_weights[~own] - log_sum_exp(prior.log_weights[~own])
     joint = []
     for label, share in zip(prior.labels, shares, strict=True):
-        held = fit.model._holding({name: label})
-        solution = held._solve(fit._table)
+        held = fit.problem.holding({name: label})
+        solution = solve(held)
         if (doubtful := solution.defined & ~solution.reliable).any():
             note = f"with {name} = {label}, the result is {solution.notes[doubtful][0]}"
-            warnings.warn(note, PseudocountWarning, stacklevel=3)
-        outcome = held._predictive(solution.joint, held._future(design), fit._table)
+            warn(note)
+        outcome = predictive(held, solution.joint, held.future(design))
         joint.append(share + solution.log_evidence[:, None] + _log_chances(Subject(outcome), event))
     signs, sizes = [], []
     for side in (own, ~own):
@@ -287,11 +327,17 @@ def break_even_priors(
         sizes.append(np.where(signs[-1] == 0, -np.inf, size))
     with np.errstate(invalid="ignore"):
         found = np.where(signs[0] * signs[1] < 0, special.expit(sizes[1] - sizes[0]), np.nan)
-    return np.asarray(fit._shaped(found))
+    return np.asarray(fit.shaped(found))
 
 
 def break_even_prior(
-    fit: Fit, hypothesis: Hashable, event: Any, *, stake: float = 1, win: float = 1, **design: Any
+    fit: Fit,
+    hypothesis: Hashable,
+    event: Winning,
+    *,
+    stake: float = 1,
+    win: float = 1,
+    **design: ArrayLike,
 ) -> Any:
     """The prior probability of a hypothesis at which a bet on a future outcome is fair.
 
@@ -307,6 +353,6 @@ def break_even_prior(
     """
     if not isinstance(fit, Fit):
         raise ParameterError(f"a break-even prior needs a fit, not {fit!r:.200}")
-    return reported(
-        break_even_priors(fit, hypothesis, event, (stake, win), design), fit.by, NO_BREAK_EVEN
-    )
+    utilities = _utilities(None, None, *_amounts(stake, win))
+    found = break_even_priors(record(fit), hypothesis, event, utilities, design)
+    return reported(found, fit.by, NO_BREAK_EVEN)

@@ -5,11 +5,14 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.analysis.decisions.decide import Subject, reported
 from pseudocount.analysis.decisions.expectation import elementwise, expectation
-from pseudocount.core.declarations import unknown
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.fit.fit import Fit
+from pseudocount.distributions import Distribution
 from pseudocount.distributions.base import Univariate, checked
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.engines.solution import add_note
@@ -47,7 +50,7 @@ def _candidates(belief: Univariate) -> Array:
     return np.sort(np.clip(x, low, high), axis=0)
 
 
-def _minimise(belief: Univariate, loss: Callable[..., Any]) -> Array:
+def _minimise(belief: Univariate, loss: Callable[..., ArrayLike]) -> Array:
     """Scan the support, close in on the lowest valleys, and compare them. NaN without a winner."""
 
     def risk(estimates: Array) -> Array:
@@ -101,9 +104,14 @@ def _minimise(belief: Univariate, loss: Callable[..., Any]) -> Array:
     return np.where(rival | runaway | np.isinf(lowest), np.nan, estimate)
 
 
-def estimates(subject: Subject, loss: Any, under: Any, over: Any) -> tuple[Any, str]:
+def estimates(
+    subject: Subject,
+    loss: str | Callable[..., ArrayLike],
+    under: ArrayLike | None,
+    over: ArrayLike | None,
+) -> tuple[Any, str]:
     """The estimates, with NaN where there is none, and the reason for that."""
-    belief = subject.belief
+    belief: Any = subject.belief  # A vector has a mean and a mode, and may have no median.
     if not callable(loss) and (not isinstance(loss, str) or loss not in LOSSES):
         raise unknown("loss", loss, LOSSES)
     if (under is not None, over is not None) != (loss == "asymmetric",) * 2:
@@ -112,7 +120,7 @@ def estimates(subject: Subject, loss: Any, under: Any, over: Any) -> tuple[Any, 
         return _minimise(subject.single("a loss of your own"), loss), _NO_MINIMUM
     if subject.keywords:
         subject.single("a point estimate")
-    if loss == "asymmetric":
+    if under is not None and over is not None:
         under, over = checked("under", under, "positive"), checked("over", over, "positive")
         found = belief.ppf(under / (under + over))
         if (under > over).any():  # The smaller tail has the digits.
@@ -126,7 +134,7 @@ def estimates(subject: Subject, loss: Any, under: Any, over: Any) -> tuple[Any, 
 
 
 def estimate_columns(
-    subject: Subject, loss: str, under: Any = None, over: Any = None
+    subject: Subject, loss: str, under: float | None = None, over: float | None = None
 ) -> dict[str, Array]:
     """A row for each group, with the reason where it has no estimate."""
     subject.single("a point estimate")
@@ -136,8 +144,8 @@ def estimate_columns(
 
 
 def point_estimate(
-    belief: Any,
-    loss: str | Callable[..., Any] = "squared",
+    belief: Distribution | Fit,
+    loss: str | Callable[..., ArrayLike] = "squared",
     *,
     under: float | None = None,
     over: float | None = None,

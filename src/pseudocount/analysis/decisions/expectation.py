@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import suppress
-from typing import Any
+from numbers import Real
+from typing import Any, TypeGuard
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.core.declarations import unknown
-from pseudocount.core.events import Event
-from pseudocount.distributions import Categorical, Finite, Mixture
+from pseudocount.core.declare.declarations import Arrays, unknown
+from pseudocount.core.fit.events import Event
+from pseudocount.distributions import Categorical, Distribution, Finite, Mixture
 from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.mixture import StackedMixture, _event_shape
 from pseudocount.distributions.numerics.probe import kind_of
@@ -19,18 +21,25 @@ from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
 from pseudocount.special.logs import Array, log_diff_exp, log_sum_exp
 from pseudocount.special.weighted import weighted_sum
 
+Belief = Distribution | Points
+#: Of a belief's values: an array of them, or for `Points` an array for each parameter.
 Function = Callable[[Any], Array]
+#: From those values to the keywords of a function of several parameters.
+Keywords = Callable[[Any], Arrays]
 
 _STEPS = 10.0 ** np.array([-100, -30, -15, *np.arange(-9, 9.5, 0.5), 15, 30, 100])
 
 
-def has_text(belief: Any) -> bool:
+def has_text(belief: Belief) -> TypeGuard[Finite]:
     """Whether a belief is over labels that are not numbers."""
-    return isinstance(belief, Finite) and belief._numbers is None
+    return isinstance(belief, Finite) and not all(isinstance(v, Real) for v in belief.labels)
 
 
 def elementwise(
-    function: Callable[..., Any], arrays: list[Array], shape: tuple[int, ...], verify: bool = False
+    function: Callable[..., ArrayLike],
+    arrays: list[Array],
+    shape: tuple[int, ...],
+    verify: bool = False,
 ) -> Array:
     """function(*arrays), also if it was written for one element at a time.
 
@@ -38,7 +47,7 @@ def elementwise(
     since x[0] has a meaning both for a vector and for an array of vectors.
     """
 
-    def one_by_one(positions: Any) -> Array:
+    def one_by_one(positions: Array | slice) -> Array:
         results = []
         for values in zip(
             *(v.reshape(-1, *v.shape[len(shape) :])[positions] for v in arrays), strict=True
@@ -64,18 +73,23 @@ def elementwise(
     return one_by_one(slice(None)).reshape(shape)
 
 
-def on_arrays(function: Callable[..., Any], belief: Any, keywords: Any = None) -> Function:
+def on_arrays(
+    function: Callable[..., ArrayLike], belief: Belief, keywords: Keywords | None = None
+) -> Function:
     """A user's function of one state, as a function of the arrays that a belief gives."""
     axes = 0 if isinstance(belief, Points) else len(_event_shape(belief))
 
-    def of_state(x: Any) -> Array:
-        if has_text(belief) and not isinstance(x, np.ndarray):
+    text = has_text(belief)
+
+    def of_state(x: Array) -> Array:
+        if text and not isinstance(x, np.ndarray):
             return np.asarray(function(x), dtype=float)
-        if has_text(belief):
+        if text:
             return np.array([function(v) for v in x.flat], dtype=float).reshape(x.shape)
         return elementwise(function, [x], x.shape[: x.ndim - axes], verify=axes > 0)
 
-    def of_parameters(x: Any) -> Array:
+    def of_parameters(x: Array | Arrays) -> Array:
+        assert keywords
         named = keywords(x)
         arrays = list(named.values())
         shape = min((v.shape for v in arrays), key=len)
@@ -136,7 +150,7 @@ def _meets_infinity(belief: Univariate, function: Function) -> Array:
     return found
 
 
-def expectation(belief: Any, function: Function) -> Array:
+def expectation(belief: Belief, function: Function) -> Array:
     """E[function(x)], which is infinite if that has any probability, however small."""
     with np.errstate(all="ignore"):
         if isinstance(belief, Points):
@@ -146,6 +160,7 @@ def expectation(belief: Any, function: Function) -> Array:
         elif isinstance(belief, Finite) or _event_shape(belief):
             result = belief.expect(function)
         else:
+            assert isinstance(belief, Univariate)
             infinite = _meets_infinity(belief, function)
             finite = (
                 0.0
@@ -161,48 +176,51 @@ def expectation(belief: Any, function: Function) -> Array:
 class Cells:
     """The partition that some states make: labels, or points and the ranges between them."""
 
-    def __init__(self, belief: Any, states: Iterable[Any]) -> None:
-        self._labels: Mapping[Any, int] | None = belief._positions if has_text(belief) else None
-        events = [] if self._labels else [Event.of(state) for state in states]
+    def __init__(self, belief: Univariate, states: Iterable[Hashable]) -> None:
+        #: The cell of each label, if the belief is over labels that are not numbers.
+        self.labels = (
+            {label: i for i, label in enumerate(belief.labels)} if has_text(belief) else {}
+        )
+        events = [] if self.labels else [Event.of(state) for state in states]
         ends = np.unique([[event.low, event.high] for event in events])
-        self._cuts = ends[np.isfinite(ends)] if np.isfinite(ends).any() else np.zeros(1)
+        self.cuts = ends[np.isfinite(ends)] if np.isfinite(ends).any() else np.zeros(1)
         # Even cells are the open ranges, and odd ones the cuts.
-        bounds = np.concatenate([[-np.inf], np.repeat(self._cuts, 2), [np.inf]])
-        self._low, self._high = bounds[:-1], bounds[1:]
+        bounds = np.concatenate([[-np.inf], np.repeat(self.cuts, 2), [np.inf]])
+        self.low, self.high = bounds[:-1], bounds[1:]
 
     def name(self, cell: int) -> str:
         """A cell in words."""
-        if self._labels:
-            return repr(list(self._labels)[cell])
-        low, high = self._low[cell], self._high[cell]
+        if self.labels:
+            return repr(list(self.labels)[cell])
+        low, high = self.low[cell], self.high[cell]
         return f"{low:.12g}" if low == high else f"a value between {low:.12g} and {high:.12g}"
 
-    def within(self, state: Any) -> Array:
+    def within(self, state: Hashable) -> Array:
         """Which cells make up a state."""
-        if self._labels:
-            if state not in self._labels:
-                raise unknown("state", state, self._labels)
-            return np.asarray(np.arange(len(self._labels)) == self._labels[state])
+        if self.labels:
+            if state not in self.labels:
+                raise unknown("state", state, self.labels)
+            return np.asarray(np.arange(len(self.labels)) == self.labels[state])
         event = Event.of(state)
-        return np.asarray(((self._low >= event.low) & (self._high <= event.high)) != event.negated)
+        return np.asarray(((self.low >= event.low) & (self.high <= event.high)) != event.negated)
 
     def find(self, x: Array) -> Array:
         """The cell of each value."""
-        if self._labels:
-            return np.array([self._labels[v] for v in x.flat]).reshape(x.shape)
-        return np.searchsorted(self._cuts, x) + np.searchsorted(self._cuts, x, side="right")
+        if self.labels:
+            return np.array([self.labels[v] for v in x.flat]).reshape(x.shape)
+        return np.searchsorted(self.cuts, x) + np.searchsorted(self.cuts, x, side="right")
 
-    def log_probabilities(self, belief: Any) -> Array:
+    def log_probabilities(self, belief: Belief) -> Array:
         """The log probability of each cell, on a last axis."""
-        if self._labels:
+        if self.labels and isinstance(belief, Finite):
             return belief.log_weights
         # Parts are summed one by one: a difference of tails would lose a light one between two
         # heavy ones.
         if isinstance(belief, Categorical):
             belief = Finite(range(belief.log_p.shape[-1]), log_weights=belief.log_p)
         if isinstance(belief, Finite):
-            cells = self.find(belief._values)
-            each = [log_sum_exp(belief.log_weights[..., cells == i]) for i in range(len(self._low))]
+            cells = self.find(np.array(belief.labels, dtype=float))
+            each = [log_sum_exp(belief.log_weights[..., cells == i]) for i in range(len(self.low))]
             return np.stack(each, axis=-1)
         if isinstance(belief, Mixture):
             if isinstance(belief, StackedMixture):
@@ -210,14 +228,15 @@ class Cells:
             else:
                 parts = np.stack([self.log_probabilities(c) for c in belief.components], axis=-2)
             return log_sum_exp(belief.log_weights[..., None] + parts, axis=-2)
+        assert isinstance(belief, Univariate)
         return self._from_tails(belief)
 
-    def _from_tails(self, belief: Any) -> Array:
-        cuts, atoms = self._cuts.reshape(-1, *[1] * len(belief.batch_shape)), kind_of(belief).atoms
+    def _from_tails(self, belief: Univariate) -> Array:
+        cuts, atoms = self.cuts.reshape(-1, *[1] * len(belief.batch_shape)), kind_of(belief).atoms
         cdf, sf = belief.logcdf(cuts), belief.logsf(cuts)
         before = np.nextafter(cuts, -np.inf)
         under, from_here = (belief.logcdf(before), belief.logsf(before)) if atoms else (cdf, sf)
-        logs = np.full((len(self._low), *belief.batch_shape), -np.inf)
+        logs = np.full((len(self.low), *belief.batch_shape), -np.inf)
         logs[0], logs[-1] = under[0], sf[-1]
         logs[2:-1:2] = np.where(
             cdf[:-1] < from_here[1:],

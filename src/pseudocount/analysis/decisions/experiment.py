@@ -4,11 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from pseudocount.distributions import Binomial, Exponential, Gamma, Multinomial, Normal, Poisson
+from pseudocount.core.declare.replicates import Sample
+from pseudocount.distributions import (
+    Binomial,
+    Distribution,
+    Exponential,
+    Gamma,
+    Multinomial,
+    Normal,
+    Poisson,
+)
 from pseudocount.distributions.abstract.count_vector import _bounded_vectors
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array
@@ -36,7 +45,9 @@ class _Axis:
     `centres` and `noise` are its mean and spread at probes of the parameters, on a last axis.
     """
 
-    def __init__(self, centres: Array, noise: Any, reach: Any, peaks: bool) -> None:
+    def __init__(
+        self, centres: Array, noise: Array | float, reach: Array | float, peaks: bool
+    ) -> None:
         centres, noise, reach = np.broadcast_arrays(centres, noise, reach)
         low, self.centre, high = np.quantile(centres, [0.3, 0.5, 0.7], axis=-1)
         self.width = np.hypot((high - low) / 2, np.median(noise, axis=-1))
@@ -77,14 +88,14 @@ class Experiment:
     `peaks` says that the belief may be narrow around any one probe.
     """
 
-    def __init__(self, probes: Any, n: float, peaks: bool) -> None:
+    def __init__(self, probes: Distribution, n: float, peaks: bool) -> None:
         self.n, self._probes, self._groups = n, probes, probes.batch_shape[0]
         self._axes: list[_Axis] = []
         self._mean = self._spread = False
         #: About how many results are weighed for each group.
         self.size = n + 1
         if isinstance(probes, Multinomial):
-            self.size = min(math.comb(int(n) + probes._categories - 1, int(n)), 10**99)
+            self.size = min(math.comb(int(n) + probes.p.shape[-1] - 1, int(n)), 10**99)
         elif isinstance(probes, Poisson):
             self._first = Poisson(n * probes.mean().min(axis=-1)).ppf(TAIL)
             last = Poisson(n * probes.mean().max(axis=-1)).isf(TAIL)
@@ -109,7 +120,7 @@ class Experiment:
         if self._axes:
             self.size = 500 ** len(self._axes)
 
-    def log_density(self, outcome: Any, y: list[Array]) -> Array:
+    def log_density(self, outcome: Distribution, y: list[Array]) -> Array:
         """The log probability or density of the statistics, given the parameters' outcome."""
         if isinstance(outcome, Poisson):
             return Poisson(self.n * outcome.mean()).logpmf(y[0])
@@ -117,26 +128,20 @@ class Experiment:
             return _log_gamma_density(self.n, np.exp(y[0]) / outcome.mean())
         if not isinstance(outcome, Normal):
             return outcome.logpmf(y[0])
-        logs: Any = 0.0
+        logs = np.zeros(())
         if self._spread:
             logs = _log_gamma_density(self._shape, np.exp(y[0]) / (2 * outcome.scale**2))
         if self._mean:
             logs = logs + Normal(outcome.loc, outcome.scale / math.sqrt(self.n)).logpdf(y[-1])
         return logs
 
-    def statistics(self, rows: Array, y: list[Array], future: Any) -> dict[str, Array]:
+    def sample(self, rows: Array, y: list[Array]) -> Sample:
         """The results as the conjugate models take them."""
         n, probes = np.full(len(rows), self.n), self._probes
-        if isinstance(probes, Poisson):
-            return {"events": y[0], "exposure": n * future["exposure"]}
-        if isinstance(probes, Exponential):
-            return {"events": n, "time": np.exp(y[0])}
         if isinstance(probes, Normal):
-            precision = future["se"] ** -2.0
             mean = y[-1] if self._mean else probes.loc[rows, 0]
-            squares = np.exp(y[0]) if self._spread else 0 * n
-            return {"n": n, "weight": n * precision, "mean": mean, "m2": squares * precision}
-        return {"n": n, "counts" if isinstance(probes, Multinomial) else "successes": y[0]}
+            return Sample(n, mean, np.exp(y[0]) if self._spread else 0 * n)
+        return Sample(n, np.exp(y[0]) if isinstance(probes, Exponential) else y[0], 0 * n)
 
     def total(self, term: Term, atol: Array) -> Array:
         """For each group, the sum or integral of a term over all results."""
@@ -147,7 +152,7 @@ class Experiment:
         size, total = int(self.size), np.zeros(len(groups))
         values = np.arange(float(size))
         if isinstance(self._probes, Multinomial):
-            heads = _bounded_vectors(int(self.n), self._probes._categories - 1)
+            heads = _bounded_vectors(int(self.n), self._probes.p.shape[-1] - 1)
             values = np.column_stack([heads, self.n - heads.sum(axis=-1)])
         for first in range(0, size * len(groups), 100_000):
             rows, at = np.divmod(np.arange(first, min(first + 100_000, size * len(groups))), size)

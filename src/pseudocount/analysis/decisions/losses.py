@@ -2,22 +2,34 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from numbers import Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.analysis.decisions.expectation import Cells, expectation, on_arrays
-from pseudocount.core.declarations import unknown
+from pseudocount.analysis.decisions.expectation import (
+    Belief,
+    Cells,
+    Function,
+    Keywords,
+    expectation,
+    on_arrays,
+)
+from pseudocount.core.declare.declarations import unknown
 from pseudocount.distributions import Finite
+from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import TIE, kind_of
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.errors import LimitError, ParameterError, UndefinedError
 from pseudocount.special.logs import Array
 from pseudocount.special.weighted import weighted_sum
+
+#: A function, or a table with a row for each action, as `decide` describes them.
+Losses = Callable[..., ArrayLike] | Mapping[Any, Any] | Sequence[Sequence[float]] | Array
 
 
 def excess(losses: Array, chosen: Array) -> Array:
@@ -31,7 +43,7 @@ def excess(losses: Array, chosen: Array) -> Array:
 class Loss:
     """The loss of each action. Results have the actions on their first axis."""
 
-    actions: tuple[Any, ...]
+    actions: tuple[Hashable, ...]
     #: The states at which it is known to jump.
     cuts: Array = np.empty(0)
 
@@ -40,19 +52,19 @@ class Loss:
         """Whether the actions are numbers."""
         return all(isinstance(action, int | float) for action in self.actions)
 
-    def at(self, x: Any) -> Array:
+    def at(self, x: Array) -> Array:
         """The losses at an array of states."""
         raise NotImplementedError
 
-    def expected(self, belief: Any) -> Array:
+    def expected(self, belief: Belief) -> Array:
         """The expected losses."""
         raise NotImplementedError
 
-    def expected_with_rounding(self, belief: Any) -> tuple[Array, Array]:
+    def expected_with_rounding(self, belief: Belief) -> tuple[Array, Array]:
         """The expected losses, and how far rounding may have moved them."""
         raise NotImplementedError
 
-    def regret(self, belief: Any, chosen: Array) -> Array:
+    def regret(self, belief: Belief, chosen: Array) -> Array:
         """The expected `excess` of one action for each group."""
         raise NotImplementedError
 
@@ -61,23 +73,27 @@ class FunctionLoss(Loss):
     """loss(action, x), or loss(action, **parameters)."""
 
     def __init__(
-        self, actions: tuple[Any, ...], function: Any, belief: Any, keywords: Any = None
+        self,
+        actions: tuple[Hashable, ...],
+        function: Callable[..., ArrayLike],
+        belief: Belief,
+        keywords: Keywords | None,
     ) -> None:
         self.actions = actions
-        self._each = [on_arrays(partial(function, action), belief, keywords) for action in actions]
+        self.each = [on_arrays(partial(function, action), belief, keywords) for action in actions]
 
-    def at(self, x: Any) -> Array:
-        return np.stack([each(x) for each in self._each])
+    def at(self, x: Array) -> Array:
+        return np.stack([each(x) for each in self.each])
 
-    def expected(self, belief: Any) -> Array:
-        return np.stack([expectation(belief, each) for each in self._each])
+    def expected(self, belief: Belief) -> Array:
+        return np.stack([expectation(belief, each) for each in self.each])
 
-    def expected_with_rounding(self, belief: Any) -> tuple[Array, Array]:
+    def expected_with_rounding(self, belief: Belief) -> tuple[Array, Array]:
         expected, sizes = [], []
-        for each in self._each:
+        for each in self.each:
             gains = False
 
-            def watched(x: Any, each: Callable[[Any], Array] = each) -> Array:
+            def watched(x: Array, each: Function = each) -> Array:
                 nonlocal gains
                 values = each(x)
                 gains = gains or bool((values < 0).any())
@@ -91,8 +107,8 @@ class FunctionLoss(Loss):
             sizes.append(np.where(np.isinf(size), 0.0, size))
         return np.stack(expected), 1e-11 * np.stack(sizes)
 
-    def regret(self, belief: Any, chosen: Array) -> Array:
-        def each(x: Any) -> Array:
+    def regret(self, belief: Belief, chosen: Array) -> Array:
+        def each(x: Array) -> Array:
             losses = self.at(x)
             if losses.ndim == 1:  # one label, for all groups
                 losses = np.multiply.outer(losses, np.ones(chosen.shape))
@@ -110,14 +126,16 @@ class FunctionLoss(Loss):
 class TableLoss(Loss):
     """Losses that are constant on each cell of a partition."""
 
-    def __init__(self, rows: Mapping[Any, Mapping[Any, Any]], belief: Any) -> None:
+    def __init__(
+        self, rows: Mapping[Hashable, Mapping[Hashable, float]], belief: Univariate
+    ) -> None:
         self.actions = tuple(rows)
-        self._cells = Cells(belief, [state for row in rows.values() for state in row])
-        self.cuts = self._cells._cuts
-        logs = self._cells.log_probabilities(belief)
+        self.cells = Cells(belief, [state for row in rows.values() for state in row])
+        self.cuts = self.cells.cuts
+        logs = self.cells.log_probabilities(belief)
         possible = np.asarray((logs > -np.inf).reshape(-1, logs.shape[-1]).any(axis=0))
-        self._losses = np.zeros((len(rows), len(possible)))
-        for losses, (action, row) in zip(self._losses, rows.items(), strict=True):
+        self.losses = np.zeros((len(rows), len(possible)))
+        for losses, (action, row) in zip(self.losses, rows.items(), strict=True):
             covers = np.zeros(len(possible), dtype=int)
             for state, value in row.items():
                 if not isinstance(value, Real) or not float(value) > -np.inf:
@@ -125,42 +143,44 @@ class TableLoss(Loss):
                         f"the loss of {action!r} at {state!r} must be a number or infinity, "
                         f"not {value!r}"
                     )
-                inside = self._cells.within(state)
+                inside = self.cells.within(state)
                 losses[inside], covers = value, covers + inside
             for cell in np.flatnonzero(possible & (covers != 1)):
                 fault = "overlap at" if covers[cell] else "leave out"
                 raise ParameterError(
-                    f"the states of {action!r} {fault} {self._cells.name(int(cell))}, which is "
+                    f"the states of {action!r} {fault} {self.cells.name(int(cell))}, which is "
                     "possible; give every possible state exactly one loss"
                 )
 
-    def at(self, x: Any) -> Array:
-        return self._losses[:, self._cells.find(x)]
+    def at(self, x: Array) -> Array:
+        return self.losses[:, self.cells.find(x)]
 
     def _average(self, logs: Array, losses: Array) -> Array:
         return np.stack([weighted_sum(logs, row) for row in losses])
 
-    def expected(self, belief: Any) -> Array:
-        return self._average(self._cells.log_probabilities(belief), self._losses)
+    def expected(self, belief: Belief) -> Array:
+        return self._average(self.cells.log_probabilities(belief), self.losses)
 
-    def expected_with_rounding(self, belief: Any) -> tuple[Array, Array]:
-        logs = self._cells.log_probabilities(belief)
-        sizes = np.where(np.isinf(self._losses), 0.0, np.abs(self._losses))
-        return self._average(logs, self._losses), TIE * self._average(logs, sizes)
+    def expected_with_rounding(self, belief: Belief) -> tuple[Array, Array]:
+        logs = self.cells.log_probabilities(belief)
+        sizes = np.where(np.isinf(self.losses), 0.0, np.abs(self.losses))
+        return self._average(logs, self.losses), TIE * self._average(logs, sizes)
 
-    def regret(self, belief: Any, chosen: Array) -> Array:
-        each = np.stack([excess(self._losses, np.array(i)) for i in range(len(self.actions))])
-        return np.asarray(weighted_sum(self._cells.log_probabilities(belief), each[chosen]))
+    def regret(self, belief: Belief, chosen: Array) -> Array:
+        each = np.stack([excess(self.losses, np.array(i)) for i in range(len(self.actions))])
+        return np.asarray(weighted_sum(self.cells.log_probabilities(belief), each[chosen]))
 
 
-def _by_state(action: Any, row: Any, belief: Any) -> Mapping[Any, Any]:
+def _by_state(
+    action: Hashable, row: Iterable[float], belief: Univariate
+) -> Mapping[Hashable, float]:
     if isinstance(row, Mapping):
         return row
     if not isinstance(row, Iterable) or isinstance(row, str):
         raise ParameterError(f"the losses of {action!r} must be a mapping or a list, not {row!r}")
     row = list(row)
     if isinstance(belief, Finite):
-        states: Any = belief.labels
+        states: Sequence[Hashable] = belief.labels
     elif (kind := kind_of(belief)).density or np.isinf(top := np.max(belief.support()[1])):
         raise ParameterError("a list of losses needs a finite set of states; use ranges, like '<3'")
     else:
@@ -170,7 +190,9 @@ def _by_state(action: Any, row: Any, belief: Any) -> Mapping[Any, Any]:
     return dict(zip(states, row, strict=True))
 
 
-def loss_of(actions: Any, loss: Any, belief: Any, keywords: Any = None) -> Loss:
+def loss_of(
+    actions: Iterable[Hashable] | None, loss: Losses, belief: Belief, keywords: Keywords | None
+) -> Loss:
     """A loss in any of the forms that `decide` takes."""
     if actions is None and isinstance(loss, Mapping):
         actions = loss
@@ -192,4 +214,5 @@ def loss_of(actions: Any, loss: Any, belief: Any, keywords: Any = None) -> Loss:
     for action in actions:
         if action not in loss:
             raise unknown("action", action, loss)
+    assert isinstance(belief, Univariate)
     return TableLoss({a: _by_state(a, loss[a], belief) for a in actions}, belief)

@@ -3,29 +3,64 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from scipy import special
 
-from pseudocount.core.data import row_codes
+from pseudocount.analysis.evidence.weighing import Weighing
 from pseudocount.core.likelihood import integrate
+from pseudocount.core.record import Result, record
+from pseudocount.core.rows import row_codes
 from pseudocount.display import notebook
 from pseudocount.distributions import Beta, Dirichlet, Mixture
-from pseudocount.distributions.base import checked, checked_mass
-from pseudocount.errors import LimitError, ParameterError
+from pseudocount.distributions.base import Univariate, checked, checked_mass
+from pseudocount.engines.solution import Points
+from pseudocount.errors import LimitError, ParameterError, UndefinedError, warn
 from pseudocount.special.gamma import gamma_cdf, gamma_logpdf
 from pseudocount.special.logs import Array
-from pseudocount.tables import make_frame
 
 #: The most additions in the exact recursion, and the most ways to share out the participants.
 _MOST_STEPS, _MOST_COUNTS = 100_000_000, 2_500_000
 
 
+@dataclass(frozen=True, eq=False)
+class Frequencies:
+    """The record of a selection."""
+
+    weighing: Weighing
+    concentration: float
+    #: The posterior of each model's frequency.
+    marginals: Univariate
+    exceedance: Array
+    omnibus_risk: float
+    engine: str
+    note: str
+
+    @property
+    def protected_exceedance(self) -> Array:
+        """See `Selection`."""
+        return (1 - self.omnibus_risk) * self.exceedance + self.omnibus_risk / len(self.exceedance)
+
+    def columns(self, mass: float) -> dict[str, Array]:
+        """A row for each model."""
+        (low, high), count = self.marginals.interval(checked_mass(mass)), len(self.exceedance)
+        return {
+            "model": np.array(list(self.weighing.fits), dtype=object),
+            "frequency": self.marginals.mean(),
+            "eti_low": low,
+            "eti_high": high,
+            "exceedance": self.exceedance,
+            "protected_exceedance": self.protected_exceedance,
+            "omnibus_risk": np.full(count, self.omnibus_risk),
+            "engine": np.full(count, self.engine, dtype=object),
+            "note": np.full(count, self.note, dtype=object),
+        }
+
+
 @dataclass(frozen=True, eq=False, repr=False)
-class Selection:
+class Selection(Result[Frequencies]):
     """How common each model is in the population that the participants came from.
 
     The frequencies r have the prior Dirichlet(concentration), and participant i has the evidence
@@ -42,40 +77,19 @@ class Selection:
     #: "exact", or "integrate" where there are too many models and participants for that.
     engine: str
     note: str
-    _marginals: Any
-    _backend: str
-    _concentration: float
-    #: The comparison that it comes from.
-    _comparison: Any = None
 
     @property
     def protected_exceedance(self) -> dict[str, float]:
         """The exceedance, allowing that the models may all be equally frequent."""
-        risk, count = self.omnibus_risk, len(self.exceedance)
-        return {name: (1 - risk) * p + risk / count for name, p in self.exceedance.items()}
-
-    def _columns(self, mass: float) -> dict[str, Array]:
-        low, high = self._marginals.interval(checked_mass(mass))
-        count = len(self.frequency)
-        return {
-            "model": np.array(list(self.frequency), dtype=object),
-            "frequency": np.array(list(self.frequency.values())),
-            "eti_low": low,
-            "eti_high": high,
-            "exceedance": np.array(list(self.exceedance.values())),
-            "protected_exceedance": np.array(list(self.protected_exceedance.values())),
-            "omnibus_risk": np.full(count, self.omnibus_risk),
-            "engine": np.full(count, self.engine, dtype=object),
-            "note": np.full(count, self.note, dtype=object),
-        }
+        return dict(zip(self.exceedance, self._record.protected_exceedance.tolist(), strict=True))
 
     def summary(self, mass: float = 0.95) -> Any:
         """A data frame with a row for each model. The interval is that of its frequency."""
-        return make_frame(self._columns(mass), self._backend)
+        return self._record.weighing.first.frame(self._record.columns(mass))
 
     def _repr_html_(self) -> str:
         line = "Frequency of each model in the population, with 95% intervals"
-        return notebook.table(self._columns(0.95), [line])
+        return notebook.table(self._record.columns(0.95), [line])
 
     def __repr__(self) -> str:
         shares = ", ".join(f"{k}: {p:.3g}" for k, p in self.protected_exceedance.items())
@@ -117,7 +131,7 @@ def _exceedances(counts: Array, concentration: float) -> Array:
     return found
 
 
-def _exact(logs: Array, concentration: float) -> tuple[Any, Array, float]:
+def _exact(logs: Array, concentration: float) -> tuple[Univariate, Array, float]:
     """The posterior is a mixture of Dirichlets, one for each count of participants by model."""
     people, models = logs.shape
     counts, moves = _all_counts(people, models)
@@ -151,25 +165,39 @@ def _exact(logs: Array, concentration: float) -> tuple[Any, Array, float]:
     return marginals, np.bincount(order.ravel(), wins.ravel(), models), log_evidence
 
 
-def _integrated(logs: Array, concentration: float) -> tuple[Any, Array, float]:
+def _integrated(logs: Array, concentration: float) -> tuple[Univariate, Array, float]:
     evidence, models = np.exp(logs).T, logs.shape[1]
 
     def log_likelihood(frequency: Array) -> Array:
         blocks = np.array_split(frequency, 1 + len(frequency) * len(logs) // 4_000_000)
         return np.concatenate([np.log(block @ evidence).sum(axis=1) for block in blocks])
 
-    fit: Any = integrate(log_likelihood, {"frequency": Dirichlet(np.full(models, concentration))})
+    fit = integrate(log_likelihood, {"frequency": Dirichlet(np.full(models, concentration))})
     if not fit.reliable:
         raise LimitError(f"cannot weigh {models} models at once ({fit.note}); compare fewer")
-    winners = fit.joint.values["frequency"].argmax(axis=1)
-    wins = np.bincount(winners, np.exp(fit.joint.log_weights), models)
+    points = record(fit).solution.joint
+    assert isinstance(points, Points)
+    winners = points.values["frequency"][0].argmax(axis=1)
+    wins = np.bincount(winners, np.exp(points.log_weights[0]), models)
     return fit.posterior["frequency"].marginals(), wins, fit.log_evidence
 
 
-def select(
-    log_evidence: Array, names: Sequence[str], concentration: float, note: str, backend: str
-) -> Selection:
-    """The selection from log evidences of shape (participants, models)."""
+def select(weighing: Weighing, concentration: float) -> Selection:
+    """The selection among the models of a comparison."""
+    if len(weighing.groups) < 2:
+        raise ParameterError(
+            "random effects need unpooled fits with the same two or more groups; give `by`"
+        )
+    if np.ptp(weighing.prior.log_weights) > 1e-12:
+        raise ParameterError("random effects treat the models alike; leave out their weights")
+    log_evidence, doubts = weighing.log_posterior, weighing.doubts()
+    if (lacking := np.isnan(log_evidence).any(axis=1)).any():
+        raise UndefinedError(
+            f"the group {weighing.groups.labels[np.argmax(lacking)]!r} has no model probabilities "
+            f"({doubts or 'no model allows its data'}); mend it, or leave it out of every fit"
+        )
+    if note := doubts and f"this includes unreliable evidence ({doubts})":
+        warn(note)
     if checked("concentration", concentration, "positive", 1000).ndim:
         raise ParameterError("concentration must be one number, which is for every model")
     people, models = log_evidence.shape
@@ -181,13 +209,13 @@ def select(
     marginals, wins, differing = (_exact if exact else _integrated)(logs, float(concentration))
     equal = (special.logsumexp(logs, axis=1) - np.log(models)).sum()
     rough = "too many terms for the exact sum: the probabilities are good to about 0.01"
-    return Selection(
-        dict(zip(names, marginals.mean().tolist(), strict=True)),
-        dict(zip(names, np.minimum(wins, 1).tolist(), strict=True)),
-        float(special.expit(equal - differing)),
-        "exact" if exact else "integrate",
-        "; ".join(filter(None, [note, "" if exact else rough])),
-        marginals,
-        backend,
-        float(concentration),
+    risk, engine = float(special.expit(equal - differing)), "exact" if exact else "integrate"
+    note = "; ".join(filter(None, [note, "" if exact else rough]))
+    found = Frequencies(
+        weighing, float(concentration), marginals, np.minimum(wins, 1), risk, engine, note
     )
+    frequency, exceedance = (
+        dict(zip(weighing.fits, v.tolist(), strict=True))
+        for v in (marginals.mean(), found.exceedance)
+    )
+    return Selection(found, frequency, exceedance, risk, engine, note)

@@ -1,15 +1,16 @@
 """How much the conclusions depend on the prior."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
-from pseudocount.core import summary
-from pseudocount.core.declarations import Parameter, unknown
-from pseudocount.core.fit import Fit
-from pseudocount.core.null import against
-from pseudocount.core.priors import describe
+from pseudocount.core.declare.declarations import Parameter, Values, unknown
+from pseudocount.core.declare.priors import Prior, describe
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.null import against
+from pseudocount.core.record import Fitted, record
 from pseudocount.distributions import Distribution, Finite, LogUniform, Uniform
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.special.logs import Array
@@ -18,7 +19,7 @@ from pseudocount.special.logs import Array
 WIDTHS = (0.25, 0.5, 1, 2, 4)
 
 
-def _widened(prior: Any, factor: float, parameter: Parameter) -> Distribution:
+def _widened(prior: Distribution, factor: float, parameter: Parameter) -> Distribution:
     """A prior of the same family and centre that is about `factor` times as wide."""
     values = dict(prior.parameters)
     if "base" in values:
@@ -49,50 +50,55 @@ def _widened(prior: Any, factor: float, parameter: Parameter) -> Distribution:
     return type(prior)(**values)
 
 
-def _range(fit: Fit, name: str, prior: Distribution) -> list[Distribution]:
+def _range(fit: Fitted, name: str, prior: Distribution) -> list[Distribution]:
     parameter = fit.model.parameters.get(name, Parameter(None))
     each = [_widened(prior, width, parameter) for width in WIDTHS]
     return list({repr(one): one for one in each}.values())
 
 
-def _several(given: Any) -> bool:
+def _several(given: Prior | Iterable[Prior]) -> bool:
     if isinstance(given, Distribution):
         return bool(given.batch_shape)
     return isinstance(given, Iterable) and not isinstance(given, str)
 
 
-def _candidates(fit: Fit, priors: Mapping[str, Iterable[Any]]) -> list[dict[str, Any]]:
+def candidates(fit: Fitted, priors: Values) -> Sequence[Values]:
+    """The changes to try, each of one prior."""
     if not priors:
-        free = {name: prior for name, prior in fit.model._free.items() if prior.proper}
+        free = {name: prior for name, prior in fit.parameters.free.items() if prior.proper}
         free = {k: v for k, v in free.items() if not isinstance(v, Finite)} or free
         if not free:
             raise ParameterError("list the priors to try; a default range needs one proper prior")
         # A parameter that has a value for each label has one declared prior.
-        priors = {k.partition("[")[0]: _range(fit, k, prior) for k, prior in free.items()}
+        priors = {
+            fit.parameters.parameter_of(k): _range(fit, k, prior) for k, prior in free.items()
+        }
     for name in priors.keys() - {
         *fit.model.parameters,
         *fit.model.priors,
-        *fit._declared.parameters,
+        *fit.parameters.declared,
     }:
         raise unknown("parameter", name, fit.model.parameters)
     listed = {name: given if _several(given) else [given] for name, given in priors.items()}
-    candidates = [{name: prior} for name, each in listed.items() for prior in each]
-    if not candidates:
+    changes = [{name: prior} for name, each in listed.items() for prior in each]
+    if not changes:
         raise ParameterError("list one or more priors to try")
-    return candidates
+    return changes
 
 
 def sensitivity_columns(
-    fit: Fit,
-    priors: Mapping[str, Iterable[Any]],
+    fit: Fitted,
+    priors: Values,
     mass: float,
-    null: Mapping[str, Any] | None,
+    null: Values | None,
     alternative: str,
 ) -> dict[str, Array]:
     """The columns of `sensitivity`."""
     blocks = []
-    for change in _candidates(fit, priors):
-        refit = fit._refit(fit._declared.replace(**change))
+    for change in candidates(fit, priors):
+        if fit.pooling:
+            raise ParameterError("to try other priors on a pooled fit, fit again with each")
+        refit = fit.origin.with_priors(change).fit(type(fit.problem), fit.table)
         label = ", ".join(f"{name} ~ {describe(prior)}" for name, prior in change.items())
         try:
             test = against(refit, null, alternative) if null else None
@@ -103,14 +109,14 @@ def sensitivity_columns(
         if null:
             wide.setdefault("log_bf10", np.array(np.nan))
         blocks.append({k: np.broadcast_to(v, wide["mean"].shape) for k, v in wide.items()})
-    return summary.long_table(fit._table.groups, summary.side_by_side(blocks))
+    return summary.long_table(fit.groups, summary.side_by_side(blocks))
 
 
 def sensitivity(
     fit: Fit,
     /,
     mass: float = 0.95,
-    null: Mapping[str, Any] | None = None,
+    null: Values | None = None,
     alternative: str = "two-sided",
     **priors: Iterable[Any],
 ) -> Any:
@@ -125,4 +131,4 @@ def sensitivity(
     >>> pc.sensitivity(fit, theta=pc.Beta([1, 5], [1, 5]))["mean"].round(3).to_list()
     [0.667, 0.6]
     """
-    return fit._frame(sensitivity_columns(fit, priors, mass, null, alternative))
+    return record(fit).frame(sensitivity_columns(record(fit), priors, mass, null, alternative))

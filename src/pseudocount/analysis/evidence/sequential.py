@@ -2,106 +2,118 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.reweighting import EachStep
-from pseudocount.core import binding, numerical, summary
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import in_order
-from pseudocount.core.fit import Fit
-from pseudocount.core.model import Model, Values
-from pseudocount.core.null import BayesFactor, against
-from pseudocount.core.source import Source
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.null import BayesFactor, NullTest, against
+from pseudocount.core.hooks import ConjugateDeclaration, unbound
+from pseudocount.core.methods.choice import solve
+from pseudocount.core.model import Model
+from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.problem.kinds import keeps_statistics
+from pseudocount.core.problem.problem import Problem, StepwiseProblem, source_for, with_defaults
+from pseudocount.core.record import Fitted, Origin, Result
+from pseudocount.core.rows import in_order
 from pseudocount.display import notebook
-from pseudocount.errors import DataError, ParameterError, PseudocountWarning, UndefinedError
+from pseudocount.errors import DataError, ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups, Table
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class History:
-    """The results after each row of the data. `step` counts the rows of a group from 1."""
+@dataclass(frozen=True, eq=False)
+class Steps:
+    """The record of a history."""
 
     #: A fit in which each row, with those before it in its group, is a group of its own.
-    _steps: Fit
-    _rows: Table
-    _null: Mapping[str, Any] | None
-    _alternative: str
+    fit: Fitted
+    #: The rows, in their true groups.
+    rows: Table
+    null: Values | None
+    alternative: str
 
     @cached_property
-    def bayes_factor(self) -> BayesFactor:
-        """The Bayes factor after each row, in the order of `summary`."""
-        return against(self._steps, self._null or {}, self._alternative)
+    def test(self) -> NullTest:
+        """The Bayes factor after each row."""
+        return against(self.fit, self.null or {}, self.alternative)
 
-    def _columns(self, mass: float) -> dict[str, Array]:
-        test, solution = self.bayes_factor if self._null else None, self._steps._solution
-        wide = summary.wide_summary(self._steps, mass, test)
-        if isinstance(self._steps.model, EachStep) and solution.peak is not None:
-            reweighted = solution.defined & np.isnan(solution.peak)
-            wide["note"] = notes = wide["note"].copy()
-            notes[reweighted] = np.vectorize(_unsought, "O")(notes[reweighted])
-        return summary.long_table(self._steps._table.groups, wide)
+    def columns(self, mass: float) -> dict[str, Array]:
+        """A fit's summary for each step."""
+        return summary.summarise(self.fit, mass, self.test if self.null else None)
 
-    def summary(self, mass: float = 0.95) -> Any:
-        """A fit's summary for each group and step."""
-        return self._steps._frame(self._columns(mass))
-
-    def _crossings(self, threshold: float) -> dict[str, Array]:
+    def crossings(self, threshold: float) -> dict[str, Array]:
+        """Each group's first step at which BF10 or BF01 reaches a threshold."""
         if not threshold > 1:
             raise ParameterError(
                 f"the threshold is a Bayes factor above 1, like 10, not {threshold}"
             )
-        log_bf10, index, groups = self.bayes_factor.log_bf10, self._rows.index, self._rows.groups
+        log_bf10, index, groups = self.test.log_bf10, self.rows.index, self.rows.groups
         crossed = np.flatnonzero(np.abs(log_bf10) >= np.log(threshold) - 1e-12)
         reached, first = np.unique(index[crossed], return_index=True)
 
-        def at_crossing(values: Array, otherwise: Any = None) -> Array:
+        def at_crossing(values: Array, otherwise: float | str | None = None) -> Array:
             column = np.full(len(groups), otherwise, dtype=object)
             column[reached] = values[crossed[first]].tolist()
             return column
 
         never = f"neither BF10 nor BF01 reaches {threshold:g}"
         columns = {
-            "step": at_crossing(self._steps._table.groups.columns[-1]),
-            "n": at_crossing(self._steps._n),
+            "step": at_crossing(self.fit.groups.columns[-1]),
+            "n": at_crossing(self.fit.problem.n),
             "favours": at_crossing(np.where(log_bf10 > 0, "H1", "H0")),
             "log_bf10": at_crossing(log_bf10, np.nan).astype(float),
-            "note": at_crossing(self.bayes_factor.note, never),
+            "note": at_crossing(self.test.note, never),
         }
         return summary.with_groups(groups, np.arange(len(groups)), columns)
 
+    def last(self) -> tuple[Fitted, Array]:
+        """The fit after each group's last row, under the group's own label, and those steps."""
+        ends = np.flatnonzero(np.diff(self.rows.index, append=-1))
+        last = self.fit.take(ends)
+        values = {**last.table.values, "trials": self.fit.problem.n[ends]}
+        table = replace(
+            last.table, groups=self.rows.groups.take(self.rows.index[ends]), values=values
+        )
+        kind = Problem if isinstance(last.problem, StepwiseProblem) else type(last.problem)
+        problem = kind(last.model, table, last.parameters, last.problem.procedure)
+        return replace(last, problem=problem), ends
+
+
+class History(Result[Steps]):
+    """The results after each row of the data. `step` counts the rows of a group from 1."""
+
+    @property
+    def bayes_factor(self) -> BayesFactor:
+        """The Bayes factor after each row, in the order of `summary`."""
+        return self._record.test.for_user(self._record.fit)
+
+    def summary(self, mass: float = 0.95) -> Any:
+        """A fit's summary for each group and step."""
+        return self._record.fit.frame(self._record.columns(mass))
+
     def first_crossing(self, threshold: float = 10) -> Any:
         """A data frame with, for each group, the first step where BF10 or BF01 reaches a value."""
-        return self._steps._frame(self._crossings(threshold))
+        return self._record.fit.frame(self._record.crossings(threshold))
 
     def _repr_html_(self) -> str:
-        lines = summary.heading(self._steps, 0.95)
-        if self._null:
-            lines.append(self.bayes_factor._direction())
-        return notebook.table(self._columns(0.95), lines, len(self._steps.by), self._steps.notices)
+        steps, fit = self._record, self._record.fit
+        lines = summary.heading(fit, 0.95) + ([steps.test.direction] if steps.null else [])
+        return notebook.table(steps.columns(0.95), lines, len(fit.by), fit.table.notices)
 
     def __repr__(self) -> str:
-        return f"<History of {self._steps.model} over {len(self._rows.index):,} rows>"
-
-
-def _unsought(note: str) -> str:
-    others = [part for part in note.split("; ") if not part.startswith(("no ml", "no map"))]
-    return "; ".join(
-        [*others, "no ml or map: they are found only at the steps that are integrated"]
-    )
+        return f"<History of {self._record.fit.model} over {len(self._record.rows.index):,} rows>"
 
 
 def sequential(
     model: Model,
     data: Any,
     *,
-    null: Mapping[str, Any] | None = None,
+    null: Values | None = None,
     alternative: str = "two-sided",
     **arguments: Any,
 ) -> History:
@@ -116,8 +128,9 @@ def sequential(
     >>> history.first_crossing(10)["step"][0]
     7
     """
-    model, arguments = numerical.with_effort(model, arguments)
-    source = Source.of(model._inputs(), data, arguments)
+    model, procedure = unbound(model)
+    procedure, reading = procedure.with_keywords(arguments)
+    procedure, source = replace(procedure, pooling=None), source_for(model, data, reading)
     rows = in_order(source.rows())
     if not len(rows.index):
         raise DataError("there are no observations to follow")
@@ -125,21 +138,25 @@ def sequential(
     step = each - np.searchsorted(rows.index, rows.index) + 1
     front = summary.with_groups(rows.groups, rows.index, {"step": step})
     steps = replace(rows, groups=Groups(tuple(front), tuple(front.values())), index=each)
-    bound: Any
-    if isinstance(model, ConjugateModel):
+    problem: Problem
+    if isinstance(model, ConjugateModel) and keeps_statistics(model):
         steps = replace(steps, values=model.statistics(_as_totals(rows.values)))
-        bound = model._bind(steps)
-        steps = replace(steps, values=_running(bound, bound._statistics(steps), rows.index))
+        alone = ConjugateProblem.of(model, steps, procedure)
+        running = _running(alone.model, alone.statistics, rows.index)
+        problem = replace(alone, table=replace(steps, values=running))
     else:
-        steps, whole = (binding.completed(model, table) for table in (steps, rows))
-        bound = EachStep(model._bind(model._reduce(whole)))
-    solution = bound._solve(steps)
+        whole = Problem.of(
+            model, Problem.merged(model, with_defaults(model.columns, rows)), procedure
+        )
+        steps = with_defaults(model.columns, steps)
+        problem = StepwiseProblem(whole.model, steps, whole.parameters, procedure)
+    solution = solve(problem)
     if not solution.defined.any():
-        raise UndefinedError(f"{bound}: {solution.notes[-1]}")
-    fit = Fit(bound, model, steps, solution, source.arguments, source.files)
+        raise UndefinedError(f"{problem.model}: {solution.notes[-1]}")
+    fit = Fitted(Origin(model, procedure, source.arguments, source.files), problem, solution)
     if (doubtful := solution.defined & ~solution.reliable).any():
-        warnings.warn(fit._trouble(doubtful), PseudocountWarning, stacklevel=2)
-    return History(fit, rows, null, alternative)
+        warn(fit.trouble(doubtful))
+    return History(Steps(fit, rows, null, alternative))
 
 
 def _as_totals(values: Values) -> dict[str, Array]:
@@ -149,7 +166,7 @@ def _as_totals(values: Values) -> dict[str, Array]:
     return {**values, **moments, **{f"{role}_m2": zero for role in values}, "rows": zero + 1}
 
 
-def _running(model: ConjugateModel, s: Values, group: Array) -> dict[str, Array]:
+def _running(model: ConjugateDeclaration, s: Values, group: Array) -> dict[str, Array]:
     """Each row's statistics merged with all earlier ones of its group.
 
     Merging pairs, then pairs of pairs, takes linear time and keeps centred statistics centred.

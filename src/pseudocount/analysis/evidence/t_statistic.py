@@ -1,15 +1,15 @@
 """From the arguments of `t_test` to each group's t, its degrees of freedom and effective size."""
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.core.binding import distinct_labels
-from pseudocount.core.data import group_sums, ratio, take_rows
-from pseudocount.core.declarations import Input, unknown
-from pseudocount.core.source import Source, is_table
+from pseudocount.core.declare.declarations import Input, Values, unknown
+from pseudocount.core.reading.source import Source, is_table
+from pseudocount.core.rows import distinct_labels, group_sums, ratio, take_rows
 from pseudocount.distributions.base import checked
 from pseudocount.engines.solution import add_note, no_notes
 from pseudocount.errors import DataError, LimitError, ParameterError
@@ -39,11 +39,11 @@ def _sizes(counts: list[Array]) -> dict[str, Array]:
     return {"df": np.maximum(total - len(counts), 0), "size": size, "trials": total}
 
 
-def from_t(t: Any, n: Any, paired: bool) -> Statistic:
+def from_t(reported: float | None, sizes: int | Sequence[int] | None, paired: bool) -> Statistic:
     """From a reported t, and the size of each sample."""
-    if t is None or n is None:
+    if reported is None or sizes is None:
         raise ParameterError("give both t and n, as in t=2.5, n=20, or n=(20, 24) for two samples")
-    t, n = checked("t", t, "real"), np.atleast_1d(checked("n", n, "count"))
+    t, n = checked("t", reported, "real"), np.atleast_1d(checked("n", sizes, "count"))
     if t.ndim or n.shape not in ((1,), (2,)) or (paired and len(n) == 2):
         raise ParameterError("give one t, and as n one size (of the pairs, if paired) or two")
     if n.min() < 1 or n.sum() <= len(n):
@@ -55,7 +55,7 @@ def from_t(t: Any, n: Any, paired: bool) -> Statistic:
     return Statistic(Table(Groups.single(), np.zeros(1, np.intp), values), no_notes(1), effect)
 
 
-def _two_samples(rows: Table, name: str, levels: Any) -> tuple[list[Table], list[str]]:
+def _two_samples(rows: Table, name: str, levels: ArrayLike | None) -> tuple[list[Table], list[str]]:
     labels = rows.values["between"]
     seen = distinct_labels(labels)
     chosen = seen if levels is None else [str(level) for level in np.atleast_1d(levels)]
@@ -70,7 +70,7 @@ def _two_samples(rows: Table, name: str, levels: Any) -> tuple[list[Table], list
 
 
 def _samples(
-    data: Any, other: Any, paired: bool, given: dict[str, Any]
+    data: Any, other: ArrayLike | None, paired: bool, given: dict[str, Any]
 ) -> tuple[list[Table], list[str]]:
     """One sample or two, and a name for the mean of each."""
     levels, table = given.pop("levels", None), is_table(data)
@@ -99,7 +99,7 @@ def _samples(
 
 
 def from_data(
-    data: Any, other: Any, paired: bool, mu: float, given: Mapping[str, Any]
+    data: Any, other: ArrayLike | None, paired: bool, mu: float, given: Values
 ) -> Statistic:
     """Student's t in each group, with a pooled variance for two samples."""
     if checked("mu", mu, "real").ndim:

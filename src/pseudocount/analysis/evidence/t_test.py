@@ -2,30 +2,33 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from pseudocount.analysis.evidence.t_statistic import from_data, from_t
-from pseudocount.core import summary
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.files import DataFile
-from pseudocount.core.fit import Fit
-from pseudocount.core.model import Model, Values
-from pseudocount.core.null import BayesFactor, against
+from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.null import BayesFactor, NullTest, against
+from pseudocount.core.model import Model
+from pseudocount.core.problem.problem import Problem
+from pseudocount.core.reading.files import DataFile
+from pseudocount.core.record import Fitted, Origin, Result
 from pseudocount.display import notebook
 from pseudocount.distributions import Cauchy, Distribution
 from pseudocount.distributions.base import checked
-from pseudocount.errors import ParameterError, PseudocountWarning
+from pseudocount.errors import ParameterError, warn
 from pseudocount.special.logs import Array
 from pseudocount.special.noncentral_t import log_ratio
 from pseudocount.tables import Table
 
 
-class _Effect(Model):
+class EffectSize(Model):
     """The likelihood of an effect size given t, relative to that of no effect."""
 
     parameters = {"effect": Parameter(Cauchy(0, np.sqrt(0.5)))}
@@ -38,26 +41,57 @@ class _Effect(Model):
         return log_ratio(trials["outcome"], trials["df"], shift)[:, 0]
 
 
+@dataclass(frozen=True, eq=False)
+class Effect:
+    """The record of a t test. Its fit's table holds each group's t, as the outcome, and df."""
+
+    fit: Fitted
+    test: NullTest
+    effect: str
+    alternative: str
+
+    def columns(self, mass: float) -> dict[str, Array]:
+        """A row for each group."""
+        table, wide = self.fit.table, summary.wide_summary(self.fit, mass, self.test)
+        columns = {
+            "n": wide["n"],
+            "t": table.values["outcome"][:, None],
+            "df": table.values["df"].astype(np.int64)[:, None],
+            **{name: wide[name] for name in (*summary.STATISTICS, "log_bf10")},
+            "error": self.test.error[:, None],
+            "note": wide["note"],
+        }
+        return summary.long_table(table.groups, columns)
+
+    def heading(self, mass: float) -> list[str]:
+        """The lines above that table."""
+        return [
+            f"t test of effect = {self.effect}",
+            self.test.direction,
+            f"Estimates are of the effect under the whole prior, with {100 * mass:g}% intervals",
+        ]
+
+
 @dataclass(frozen=True, repr=False, kw_only=True)
-class TTest(BayesFactor):
+class TTest(BayesFactor, Result[Effect]):
     """A Bayes factor with the posterior of the effect size. With `by`, results are arrays."""
 
     #: What the effect size is, and so which sign means what.
     effect: str
-    _alternative: str
-    _fit: Fit
-    #: The Bayes factor with its axis of groups.
-    _test: BayesFactor
+
+    @property
+    def _fit(self) -> Fit:
+        return Fit(self._record.fit)
 
     @property
     def t(self) -> Any:
         """The t statistic."""
-        return self._fit._shaped(self._fit._table.values["outcome"])
+        return self._record.fit.shaped(self._record.fit.table.values["outcome"])
 
     @property
     def df(self) -> Any:
         """Its degrees of freedom."""
-        return self._fit._shaped(self._fit._table.values["df"].astype(np.int64))
+        return self._record.fit.shaped(self._record.fit.table.values["df"].astype(np.int64))
 
     @property
     def n(self) -> Any:
@@ -74,55 +108,39 @@ class TTest(BayesFactor):
         """The posterior of the effect size under the whole prior, even if the test is one-sided."""
         return self._fit.posterior["effect"]
 
-    def _columns(self, mass: float) -> dict[str, Array]:
-        table = self._fit._table
-        wide = summary.wide_summary(self._fit, mass, self._test)
-        columns = {
-            "n": wide["n"],
-            "t": table.values["outcome"][:, None],
-            "df": table.values["df"].astype(np.int64)[:, None],
-            **{name: wide[name] for name in (*summary.STATISTICS, "log_bf10")},
-            "error": self._test.error[:, None],
-            "note": wide["note"],
-        }
-        return summary.long_table(table.groups, columns)
-
-    def _heading(self, mass: float) -> list[str]:
-        return [
-            f"t test of effect = {self.effect}",
-            self._direction(),
-            f"Estimates are of the effect under the whole prior, with {100 * mass:g}% intervals",
-        ]
-
     def summary(self, mass: float = 0.95) -> Any:
         """A data frame with a row for each group: t, the effect size and the Bayes factor."""
-        return self._fit._frame(self._columns(mass))
+        return self._record.fit.frame(self._record.columns(mass))
 
     def _repr_html_(self) -> str:
-        return notebook.table(self._columns(0.95), self._heading(0.95), len(self._fit.by))
+        return notebook.table(
+            self._record.columns(0.95), self._record.heading(0.95), len(self._fit.by)
+        )
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}; effect = {self.effect}"
 
 
-def _fitted(model: Model, table: Table, reasons: Array) -> Fit:
+def _fitted(model: Model, table: Table, reasons: Array) -> Fitted:
     """The fit, in which a group that has no t has no posterior."""
     known, values = reasons == "", table.values
     stand_in = {k: np.where(known, v, v[known][0]) for k, v in values.items()}
-    fit = Fit._of(model, replace(table, values={**stand_in, "trials": values["trials"]}), {})
-    solution = fit._solution
+    fit = Origin(model, Procedure(), {}).fit(
+        Problem, replace(table, values={**stand_in, "trials": values["trials"]})
+    )
+    solution = fit.solution
     solution = replace(
         solution,
         defined=solution.defined & known,
         reliable=solution.reliable & known,
         notes=np.where(known, solution.notes, reasons),
     )
-    return replace(fit, _solution=solution)
+    return replace(fit, solution=solution)
 
 
 def t_test(
     data: Any = None,
-    other: Any = None,
+    other: ArrayLike | None = None,
     *,
     paired: bool = False,
     mu: float = 0,
@@ -154,7 +172,7 @@ def t_test(
         prior = Cauchy(0, checked("scale", scale, "positive"))
     if not isinstance(prior, Distribution | None):
         raise ParameterError(f"prior must be a distribution, like Normal(0, 1), not {prior!r}")
-    given: Mapping[str, Any] = {k: v for k, v in columns.items() if v is not None}
+    given = {k: v for k, v in columns.items() if v is not None}
     files = DataFile.of(data)
     if t is None and n is None:
         table, reasons, effect = from_data(data, other, paired, mu, given)
@@ -162,25 +180,14 @@ def t_test(
         raise ParameterError("t and n stand in place of the data, their columns and mu")
     else:
         table, reasons, effect = from_t(t, n, paired)
-    fit = _fitted(_Effect(effect=prior), table, reasons)
+    fit = _fitted(EffectSize(effect=prior), table, reasons)
     test = against(fit, {"effect": 0.0}, alternative)
-    test = replace(test, error=np.where(fit._solution.defined, test.error, np.nan))
+    test = replace(test, error=np.where(fit.solution.defined, test.error, np.nan))
     where = given.get("where", ())
     read = {"where": (where,) if isinstance(where, str) else tuple(where)}
     read |= {"outcome": given["outcome"]} if "outcome" in given else {}
-    fit = replace(fit, _table=table, _arguments=read, _files=files)
-    for notice in (*table.notices, *[fit._trouble(reasons != "")] * any(reasons)):
-        warnings.warn(notice, PseudocountWarning, stacklevel=2)
-    notes = np.where(reasons == "", test.note, reasons)
-    log_bf10, error, note = map(fit._shaped, (test.log_bf10, test.error, notes))
-    return TTest(
-        log_bf10,
-        error,
-        test.h1,
-        test.h0,
-        note,
-        effect=effect,
-        _alternative=alternative,
-        _fit=fit,
-        _test=test,
-    )
+    fit = replace(fit.with_table(table), origin=replace(fit.origin, arguments=read, files=files))
+    for notice in (*table.notices, *[fit.trouble(reasons != "")] * any(reasons)):
+        warn(notice)
+    shown = replace(test, note=np.where(reasons == "", test.note, reasons)).for_user(fit)
+    return TTest(Effect(fit, test, effect, alternative), **vars(shown), effect=effect)

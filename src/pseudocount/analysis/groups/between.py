@@ -10,17 +10,21 @@ from pseudocount.analysis.integrated import FAR_TAIL, in_far_tail
 from pseudocount.distributions import Beta, Finite
 from pseudocount.distributions.abstract.gamma_power import GammaPower
 from pseudocount.distributions.abstract.location_scale import LocationScale
-from pseudocount.distributions.base import Distribution, checked, unwrap
+from pseudocount.distributions.base import Distribution, Univariate, checked, unwrap
 from pseudocount.distributions.combined.contest import Contest
 from pseudocount.distributions.combined.contrast import (
     common_batch,
     over_numbers,
     require_comparable,
 )
+from pseudocount.distributions.combined.stacked import stacked
 from pseudocount.distributions.numerics.ends import log_below
 from pseudocount.distributions.numerics.probe import flattened
 from pseudocount.errors import ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
+
+#: An array of distributions, or a list of distributions and numbers.
+Arms = Distribution | Iterable[Distribution | float]
 
 #: Families whose means are exact to rounding, and whose stored arrays say all about them.
 _PLAIN = (Beta, GammaPower, LocationScale)
@@ -62,7 +66,7 @@ def prob_greater(a: Any, b: Any) -> Any:
     return unwrap(result.reshape(shape))
 
 
-def prob_best(arms: Any, best: str = "highest") -> Array:
+def prob_best(arms: Arms, best: str = "highest") -> Array:
     """Each arm's probability of having the highest value, or the lowest. Ties are shared equally.
 
     `arms` is an array of independent distributions, or a list of distributions and numbers. For
@@ -78,7 +82,7 @@ def prob_best(arms: Any, best: str = "highest") -> Array:
         return contest.solve(_NONE)[0][0, back]
 
 
-def expected_loss(arms: Any, best: str = "highest") -> Array:
+def expected_loss(arms: Arms, best: str = "highest") -> Array:
     """For each arm, the expected distance from its value to the best value of all.
 
     It is the integral of F_i(x) (1 - the product of the others' F_j(x)). See `prob_best`.
@@ -93,7 +97,7 @@ def expected_loss(arms: Any, best: str = "highest") -> Array:
     return losses
 
 
-def standings(arms: Any, best: str) -> tuple[Array, Array]:
+def standings(arms: Arms, best: str) -> tuple[Array, Array]:
     """`prob_best` and `expected_loss` together. Without finite means the losses are NaN."""
     contest, back = _contest(arms, best)
     with np.errstate(all="ignore"):
@@ -114,17 +118,17 @@ def standings(arms: Any, best: str) -> tuple[Array, Array]:
     return wins[0, back], losses[back]
 
 
-def _contest(arms: Any, best: str) -> tuple[Contest, Array]:
+def _contest(arms: Arms, best: str) -> tuple[Contest, Array]:
     """The contest among the distinct arms, and each given arm's place in it."""
     if best not in ("highest", "lowest"):
         raise ParameterError(f'best must be "highest" or "lowest", not {best!r}')
     if isinstance(arms, Distribution):
-        if len(over_numbers(arms).batch_shape) != 1:
+        if len((row := over_numbers(arms)).batch_shape) != 1:
             raise ParameterError(
                 f"the arms must be one row of distributions, not of shape {arms.batch_shape}; "
                 "fit with `by`, or give a list"
             )
-        families = [(np.arange(len(arms)), arms)] if len(arms) else []
+        families = [(np.arange(len(row)), row)] if len(arms) else []
     elif isinstance(arms, Iterable) and not isinstance(arms, str | Mapping):
         families = _families(arms)
     else:
@@ -137,7 +141,7 @@ def _contest(arms: Any, best: str) -> tuple[Contest, Array]:
         place = np.arange(len(at))
         if isinstance(block, _PLAIN) and len(at) > 50:
             # Real tables repeat their counts.
-            rows = np.column_stack([getattr(block, name) for name in block._stored])
+            rows = np.column_stack(list(block.parameters.values()))
             _, first, place = np.unique(rows, axis=0, return_index=True, return_inverse=True)
             block = block[first]
         back[at] = start + place.ravel()
@@ -146,9 +150,9 @@ def _contest(arms: Any, best: str) -> tuple[Contest, Array]:
     return Contest(blocks, np.bincount(back), best == "highest"), back
 
 
-def _families(arms: Iterable[Any]) -> list[tuple[Array, Any]]:
+def _families(arms: Iterable[Distribution | float]) -> list[tuple[Array, Univariate]]:
     """The arms as arrays of distributions, each with its positions in the list."""
-    found: dict[Any, list[tuple[int, Any]]] = {}
+    found: dict[type | int, list[tuple[int, Distribution]]] = {}
     for i, arm in enumerate(arms):
         if not isinstance(arm, Distribution):
             value = checked(f"arm {i}, if not a distribution,", arm, "real")
@@ -159,8 +163,5 @@ def _families(arms: Iterable[Any]) -> list[tuple[Array, Any]]:
     families = []
     for members in found.values():
         at, same = zip(*members, strict=True)
-        block = same[0].broadcast_to((len(same),))
-        if len(same) > 1:
-            block._store(**{k: np.stack([getattr(d, k) for d in same]) for k in block._stored})
-        families.append((np.array(at), block))
+        families.append((np.array(at), stacked(same) if same[1:] else same[0].broadcast_to((1,))))
     return families

@@ -1,21 +1,26 @@
 """Tables that compare the groups of a fit."""
 
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from pseudocount.analysis import integrated
 from pseudocount.analysis.groups.between import prob_greater, standings
-from pseudocount.core import summary
-from pseudocount.core.declarations import unknown
-from pseudocount.core.events import Event
-from pseudocount.core.fit import Fit
-from pseudocount.distributions.base import checked_mass
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.record import Fitted, record
+from pseudocount.distributions.base import Univariate, checked_mass
 from pseudocount.distributions.combined import contrast as of_two
+from pseudocount.distributions.description import describe
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.solution import add_note
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
+
+_TOO_FEW = "comparing groups needs a fit of two or more; fit with `by` (--by)"
 
 
 def rank(fit: Fit, parameter: str | None = None, best: str = "highest") -> Any:
@@ -29,14 +34,13 @@ def rank(fit: Fit, parameter: str | None = None, best: str = "highest") -> Any:
     >>> [round(p, 4) for p in pc.rank(fit)["prob_best"]]
     [0.1667, 0.8333]
     """
-    columns = rank_columns(fit, parameter, best)
-    return fit._frame(columns)
+    return _grouped(fit).frame(rank_columns(record(fit), parameter, best))
 
 
 def contrast(
     fit: Fit,
-    first: Any,
-    second: Any,
+    first: Hashable,
+    second: Hashable,
     parameter: str | None = None,
     *,
     ratio: bool = False,
@@ -55,58 +59,69 @@ def contrast(
     >>> round(pc.contrast(fit, "b", "a")["mean"][0], 4)
     0.3333
     """
-    columns = contrast_columns(fit, first, second, parameter, ratio, rope, mass)
-    return fit._frame(columns)
+    columns = contrast_columns(_grouped(fit), first, second, parameter, ratio, rope, mass)
+    return record(fit).frame(columns)
 
 
-def _names(fit: Fit, parameter: str | None) -> list[str]:
+def _grouped(fit: Fit) -> Fitted:
+    if not isinstance(fit, Fit):
+        raise ParameterError(_TOO_FEW)
+    return record(fit)
+
+
+def _names(fit: Fitted, parameter: str | None) -> list[str]:
     """The free parameters that are meant, with a vector as its parts."""
-    if not isinstance(fit, Fit) or len(fit.groups) < 2:
-        raise ParameterError("comparing groups needs a fit of two or more; fit with `by` (--by)")
-    fit._require_independent("comparing their separate posteriors")
-    parts = {
-        name: [f"{name}[{label}]" for label in fit.model.labels.get(name, ())] or [name]
-        for name in fit._names
-        if name in fit._solution.marginals
-    }
+    if len(fit.groups) < 2:
+        raise ParameterError(_TOO_FEW)
+    fit.require_independent("comparing their separate posteriors")
+    parts = {name: fit.parameters.part_names(name) for name in fit.estimated}
     every = [part for names in parts.values() for part in names]
     if parameter in every:
         return [str(parameter)]
     if parameter in parts:
         return parts[str(parameter)]
-    if parameter in fit._names or not every:
+    if parameter in fit.names or not every:
         raise ParameterError(f"{parameter or 'every parameter'} is fixed, so no group differs")
     if parameter is not None:
         raise unknown("parameter", parameter, every)
     return every
 
 
-def rank_columns(fit: Fit, parameter: str | None, best: str) -> dict[str, Array]:
+def _posterior(fit: Fitted, part: str) -> Univariate:
+    fit.require_defined()
+    name, place = fit.parameters.find_part(part)
+    return fit.parts(name) if place is None else fit.parts(name)[..., place]
+
+
+def rank_columns(fit: Fitted, parameter: str | None, best: str) -> dict[str, Array]:
     """The columns of `rank`."""
     name, *more = _names(fit, parameter)
     if more and parameter is not None:
         raise ParameterError(f"{parameter} is a vector; rank by one part of it, like {name}")
     if integrated.period(fit, name):
         raise ParameterError(f"{name} is an angle, so no group's is highest; use a contrast")
-    arms = fit.posterior[name]
+    arms = _posterior(fit, name)
     wins, losses = standings(arms, best)
     means = arms.mean()
     columns = {
         "parameter": np.full(len(wins), name, dtype=object),
-        "n": fit._n,
+        "n": fit.problem.n,
         "mean": np.where(np.isfinite(means), means, np.nan),
         "prob_best": wins,
         "expected_loss": losses,
     }
-    notes = add_note(fit._solution.notes, np.isnan(losses), "no loss: a group has no finite mean")
+    notes = add_note(fit.solution.notes, np.isnan(losses), "no loss: a group has no finite mean")
     notes = add_note(notes, integrated.in_far_tail(arms, wins), integrated.FAR_TAIL)
     if any(notes):
         columns["note"] = notes
-    return summary.with_groups(fit._table.groups, np.arange(len(wins)), columns)
+    return summary.with_groups(fit.groups, np.arange(len(wins)), columns)
 
 
-def _between(a: Any, b: Any, ratio: bool, turn: float | None, region: Event | None) -> Any:
+def _between(
+    a: Univariate, b: Univariate, ratio: bool, turn: float | None, region: Event | None
+) -> tuple[Univariate, dict[str, Array]]:
     """The distribution of a contrast, and the columns of its probabilities."""
+    belief: Univariate
     if turn:
         if ratio or not isinstance(a, Tabulated):
             raise ParameterError(
@@ -132,10 +147,16 @@ def _between(a: Any, b: Any, ratio: bool, turn: float | None, region: Event | No
 
 
 def contrast_columns(
-    fit: Fit, first: Any, second: Any, parameter: str | None, ratio: bool, rope: Any, mass: float
+    fit: Fitted,
+    first: Hashable,
+    second: Hashable,
+    parameter: str | None,
+    ratio: bool,
+    rope: str | tuple[float, float] | None,
+    mass: float,
 ) -> dict[str, Array]:
     """The columns of `contrast`."""
-    names, groups, mass = _names(fit, parameter), fit._table.groups, checked_mass(mass)
+    names, groups, mass = _names(fit, parameter), fit.groups, checked_mass(mass)
     region = None if rope is None else Event.of(rope)
     if region is not None and (region.negated or region.low == region.high):
         raise ParameterError(f"the rope must be a range, like -0.05..0.05, not {rope!r}")
@@ -145,18 +166,18 @@ def contrast_columns(
     if against in at:
         raise ParameterError(f"a contrast needs two different groups, not {second!r} twice")
     used = np.union1d(at, [against])
-    posterior = fit._take(used).posterior
-    labels = [",".join(map(str, g)) if isinstance(g, tuple) else g for g in fit.groups]
-    texts, notes = np.array(labels, dtype=object), fit._solution.notes
+    some = fit.take(used)
+    labels = [",".join(map(str, g)) if isinstance(g, tuple) else g for g in groups.labels]
+    texts, notes = np.array(labels, dtype=object), fit.solution.notes
     parts = []
     for name in names:
-        a, b = (posterior[name][np.searchsorted(used, i)] for i in (at, [against]))
+        a, b = (_posterior(some, name)[np.searchsorted(used, i)] for i in (at, [against]))
         belief, chances = _between(a, b, ratio, integrated.period(fit, name), region)
         part = {
             "parameter": np.full(len(at), name, dtype=object),
             "first": texts[at],
             "second": texts[np.full(len(at), against)],
-            **summary.describe(belief, mass),
+            **describe(belief, mass),
             **chances,
         }
         inherited = add_note(notes[at], notes[at] != notes[against], notes[against])

@@ -71,6 +71,8 @@ def _choices(
         values = np.arange(low, min(high, low + MAX_SPACES) + 1.0)
         yield from zip(log_weight + prior.logpmf(values), values[:, None], strict=True)
     else:
+        if (points := kind_of(prior).points).size:  # as at the two ends of a rating's scale
+            yield from zip(log_weight + prior.logpmf(points), points[:, None], strict=True)
         yield log_weight, prior
 
 

@@ -52,7 +52,7 @@ def _increasing(knots: Array, scores: Array) -> Array:
     return keep
 
 
-def _table(knots: Array, scores: Array, slopes: Array | None, *rest: float) -> Tabulated:
+def _table(knots: Array, scores: Array, slopes: Array | None, *rest: Array | float) -> Tabulated:
     """A table with increasing knots. `rest` holds the remaining arguments of `Tabulated`."""
     keep = _increasing(knots, scores)
     if len(keep) < 2:  # all the mass is on one floating-point number
@@ -78,7 +78,9 @@ def from_density(
     return _table(u, scores, slopes, *stretch, *rest)
 
 
-def from_points(x: Array, weights: Array, low: float, high: float, worth: float = 1) -> Tabulated:
+def from_points(
+    x: Array, weights: Array, low: Array | float, high: Array | float, worth: float = 1
+) -> Tabulated:
     """From an importance sample, whose weights sum to one. Evenly spread points are `worth` more.
 
     The quantiles are smoothed by the polynomial of least degree that stays within their standard

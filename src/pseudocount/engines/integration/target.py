@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.distributions.base import format_value
@@ -68,7 +69,9 @@ def describe(values: Mapping[str, Array], at: int) -> str:
     return ", ".join(f"{name}={format_value(column[at])}" for name, column in values.items())
 
 
-def checked_call(function: Function, values: Mapping[str, Array], count: int) -> Array:
+def checked_call(
+    function: Callable[[Mapping[str, Array]], ArrayLike], values: Mapping[str, Array], count: int
+) -> Array:
     """The log likelihood at `count` points, if it has that shape."""
     result = function({name: column.copy() for name, column in values.items()})
     found = np.asarray(result)

@@ -1,28 +1,27 @@
 """The shares of several categories, from labels or their counts."""
 
-import copy
-from collections.abc import Collection, Sequence
-from typing import Self
+from collections.abc import Collection
+from dataclasses import replace
 
 import numpy as np
 
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import collapse, label_codes, ratio
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.declare.parameter_map import ParameterMap
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.rows import collapse, distinct_labels, label_codes, ratio
 from pseudocount.distributions import (
     Categorical,
     Dirichlet,
     DirichletMultinomial,
-    Distribution,
-    Mixture,
     Multinomial,
 )
-from pseudocount.engines.exact.conjugate import mixture_mode
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.counts import log_multinomial
 from pseudocount.special.logs import Array
-from pseudocount.tables import Table, natural_order
+from pseudocount.tables import Table
 
 #: Groups times categories: the summary has a row for each.
 MAX_CELLS = 20_000_000
@@ -66,21 +65,27 @@ class Categories(ConjugateModel):
     def statistics(self, totals: Values) -> dict[str, Array]:
         return {"n": totals.get("trials", totals["rows"]), "label": totals["outcome"].astype(str)}
 
-    def _reduce(self, table: Table) -> Table:
-        # A row for each category that was seen, since later data may bring new ones.
-        return collapse(table, ["n"])
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            settle=self._settle,
+            # A row is kept for each category that was seen, since later data may bring new ones.
+            merge=lambda table: collapse(table, ["n"]),
+            statistics=self._counts,
+            replicate=self._replicate,
+            of_sample=lambda sample, future: {"n": sample.n, "counts": sample.total},
+        )
 
     def _categories(self, table: Table) -> list[str]:
-        seen, declared = np.unique(table.values["label"]), self.settings["categories"]
-        if declared is None:
-            return seen[natural_order(seen)].tolist()
+        seen = distinct_labels(table.values["label" if "n" in table.values else "outcome"])
+        if (declared := self.settings["categories"]) is None:
+            return list(seen)
         if len(set(declared)) < len(declared):
             raise ParameterError("a category is declared twice")
-        for label in sorted(set(seen.tolist()) - set(declared)):
+        for label in sorted(set(seen) - set(declared)):
             raise DataError(f"the data hold the category {label!r}, which is not a declared one")
         return declared
 
-    def _bind(self, table: Table) -> Self:
+    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
         labels = self._categories(table)
         if len(labels) < 2:
             raise DataError(f"the data hold only the categories {labels}; declare all `categories`")
@@ -89,17 +94,17 @@ class Categories(ConjugateModel):
                 f"{len(labels):,} categories in {len(table.groups):,} groups pass the limit of "
                 f"{MAX_CELLS:,} combinations; is the outcome really a column of categories?"
             )
-        prior = self.priors["theta"]
+        parameters, named = self._parameter_map, {"theta": tuple(labels)}
+        prior = parameters.declared_priors["theta"]
         if callable(prior):
             prior = Dirichlet(np.full(len(labels), self.settings["concentration"]))
-        elif self.settings["concentration"] != 1:
+        elif self.settings["concentration"] != 1 and self._given:
             raise ParameterError("give either a prior for theta or a concentration, not both")
-        bound = copy.copy(self)
-        bound.labels = {"theta": tuple(labels)}
-        bound.priors = bound._checked({"theta": prior})
-        return bound
+        return parameters.settled(
+            replace(parameters, labels=named).checked({"theta": prior}), named
+        )
 
-    def _statistics(self, table: Table) -> Values:
+    def _counts(self, table: Table) -> Arrays:
         if "counts" in table.values:
             return table.values
         labels = np.array(self.labels["theta"])
@@ -124,15 +129,11 @@ class Categories(ConjugateModel):
     def posterior(self, prior: Dirichlet, s: Values) -> Dirichlet:
         return Dirichlet(prior.alpha + s["counts"])
 
-    def _joint_mode(self, name: str, belief: Distribution) -> dict[str, Array]:
-        if not isinstance(belief, Mixture):
-            return {name: belief.mode()}
-
-        def peak(parts: Sequence[Dirichlet], shares: Array) -> Array:
-            alpha = np.stack([part.alpha for part in parts], axis=-1)
-            return Dirichlet((alpha * shares[:, None]).sum(axis=-1)).mode()
-
-        return {name: mixture_mode(belief, peak, lambda x: np.zeros(len(x)))}
-
     def predictive(self, belief: Dirichlet, future: Values) -> DirichletMultinomial:
         return DirichletMultinomial(future["trials"], belief.alpha)
+
+    def _replicate(
+        self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
+    ) -> list[Statistic]:
+        counts = Multinomial(s["n"], self.response(parameters, {}).p)
+        return how.choices(counts, s["n"], s["counts"], self.labels["theta"])

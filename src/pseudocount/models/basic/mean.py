@@ -1,17 +1,18 @@
 """The mean of normal measurements, with known or unknown spread."""
 
-import copy
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import replace
-from typing import Any, Self
+from collections.abc import Collection
+from typing import Any
 
 import numpy as np
 
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import group_sums, ratio
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Values
-from pseudocount.core.priors import Prior, require_proper_parts
+from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Positive, Values
+from pseudocount.core.declare.parameter_map import ParameterMap
+from pseudocount.core.declare.priors import require_proper_parts
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.declare.replicates import Replication, Sample, Statistic
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.rows import group_sums, ratio
 from pseudocount.distributions import (
     Distribution,
     Flat,
@@ -21,8 +22,6 @@ from pseudocount.distributions import (
     RootInverseGamma,
     StudentT,
 )
-from pseudocount.engines.exact.conjugate import mixture_mode
-from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.pooling.populations import Normals
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
@@ -46,7 +45,7 @@ class Mean(ConjugateModel):
 
     parameters = {
         "mu": Parameter(Flat(), "The mean."),
-        "sigma": Parameter(RootInverseGamma(0, 0), "The standard deviation.", low=0),
+        "sigma": Positive(RootInverseGamma(0, 0), "The standard deviation.", low=0),
     }
     columns = {
         "outcome": Input("number", "The measurement."),
@@ -71,50 +70,26 @@ class Mean(ConjugateModel):
             require_proper_parts("joint", joint)
             self.priors = self._given = {"joint": joint}
 
-    def _checked(self, priors: Mapping[str, Any]) -> dict[str, Any]:
-        if "joint" in priors:
-            return dict(priors)
-        checked = super()._checked(priors)
-        if checked.get("sigma") == 0:
-            raise ParameterError("sigma must be above 0")
-        return checked
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            settle=self._settle,
+            centre=lambda posterior: posterior.mode(),
+            replicate=self._replicate,
+            of_sample=_of_sample,
+        )
 
-    def _bind(self, table: Table) -> Self:
-        bound = copy.copy(self)
-        if "log_se" in table.values and not self._given.keys() & {"sigma", "joint"}:
-            bound.priors = {**self.priors, "sigma": 1.0}
-        elif self._effort.engine == "auto" and self.priors == {
-            k: p.default for k, p in self.parameters.items()
-        }:
-            bound.priors = {"joint": NormalInverseGamma(0, 0, -0.5, 0)}
-        return bound
-
-    def _holding(self, values: Mapping[str, Any]) -> Self:
-        # A null on mu keeps sigma's marginal prior. A null on sigma keeps mu's prior given it.
-        held = super()._holding(values)
-        priors = dict(held.priors)
-        if joint := priors.pop("joint", None):
-            if "sigma" not in priors:
-                priors["sigma"] = joint.marginal("sigma")
-            elif "mu" not in priors:
-                priors["mu"] = _mu_given(priors["sigma"], joint)
-        held.priors = priors
-        return held
-
-    def _marginal_prior(self, name: str) -> Prior:
-        return self.priors["joint"].marginal(name) if "joint" in self.priors else self.priors[name]
-
-    def _likelihood(self, group: Values) -> Likelihood:
-        likelihood, joint = super()._likelihood(group), self.priors.get("joint")
-        if joint is None or not joint.proper:
-            return likelihood
-
-        def tie(v: Values) -> Array:
-            apart = sum(joint.marginal(name).logpdf(v[name]) for name in self.parameters)
-            together = joint.logpdf(np.column_stack([v["mu"], v["sigma"] ** 2]))
-            return together + np.log(2 * v["sigma"]) - apart
-
-        return replace(likelihood, coupling=tie)
+    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
+        parameters, values = self._parameter_map, table.values
+        priors, defaults = (
+            parameters.declared_priors,
+            {k: p.default for k, p in parameters.declared.items()},
+        )
+        with_errors = "log_se" in values or np.any(values.get("se", 1) != 1)
+        if with_errors and not self._given.keys() & {"sigma", "joint"}:
+            priors = {**(defaults if "joint" in priors else priors), "sigma": 1.0}
+        elif procedure.effort.engine == "auto" and "n" in values and priors == defaults:
+            priors = {"joint": NormalInverseGamma(0, 0, -0.5, 0)}  # the same, but conjugate
+        return parameters.settled(priors, {})
 
     def response(self, parameters: Values, stimulus: Values) -> Normal:
         return Normal(parameters["mu"], parameters["sigma"] * stimulus["se"])
@@ -158,7 +133,10 @@ class Mean(ConjugateModel):
 
     def _squares(self, s: Values) -> Array:
         """The sum of squares about mu if it is fixed, and otherwise about the mean."""
-        return s["m2"] + s["weight"] * (s["mean"] - self._fixed.get("mu", s["mean"])) ** 2
+        return (
+            s["m2"]
+            + s["weight"] * (s["mean"] - self._parameter_map.fixed.get("mu", s["mean"])) ** 2
+        )
 
     def maximum_likelihood(self, s: Values) -> dict[str, Array]:
         squares = self._squares(s)
@@ -166,9 +144,9 @@ class Mean(ConjugateModel):
             "mu": np.where(s["n"] > 0, s["mean"], np.nan),
             "sigma": np.where(squares > 0, np.sqrt(ratio(squares, s["n"])), np.nan),
         }
-        return {name: v for name, v in estimates.items() if name not in self._fixed}
+        return {name: v for name, v in estimates.items() if name not in self._parameter_map.fixed}
 
-    def posterior(self, prior: Any, s: Values) -> Distribution:
+    def posterior(self, prior: Distribution, s: Values) -> Distribution:
         if isinstance(prior, RootInverseGamma):
             return RootInverseGamma(prior.shape + s["n"] / 2, prior.scale + self._squares(s) / 2)
         if isinstance(prior, NormalInverseGamma):
@@ -177,12 +155,9 @@ class Mean(ConjugateModel):
             beta = prior.beta + (s["m2"] + conflict) / 2
             return NormalInverseGamma(mu, kappa, prior.alpha + s["n"] / 2, beta)
         sigma = self.priors["sigma"]
-        loc, scale = (0, np.inf) if isinstance(prior, Flat) else (prior.loc, prior.scale)
+        loc, scale = (prior.loc, prior.scale) if isinstance(prior, Normal) else (0, np.inf)
         mu, kappa = _combine(loc, (sigma / scale) ** 2, s)
         return Normal(mu, ratio(sigma, np.sqrt(kappa), 1))
-
-    def _has_posterior(self, s: Values) -> Array:
-        return (s["n"] > 0) | (not isinstance(self.priors.get("mu"), Flat))
 
     def predictive(self, belief: Any, future: Values) -> Distribution:
         se = future["se"]
@@ -194,46 +169,26 @@ class Mean(ConjugateModel):
         scale = np.sqrt(belief.beta / belief.alpha * (se**2 + 1 / belief.kappa))
         return StudentT(2 * belief.alpha, belief.mu, scale)
 
-    def _split_point(self, name: str, x: Array) -> dict[str, Array]:
-        return {"mu": x[..., 0], "sigma": np.sqrt(x[..., 1])} if name == "joint" else {name: x}
-
-    def _split_belief(self, name: str, belief: Any) -> dict[str, Distribution]:
-        return (
-            {k: belief.marginal(k) for k in self.parameters} if name == "joint" else {name: belief}
-        )
-
-    def _joint_mode(self, name: str, belief: Any) -> dict[str, Array]:
-        if name != "joint":
-            return {name: belief.mode()}
-        if isinstance(belief, Mixture):
-            return self._split_point(
-                name, mixture_mode(belief, _peak, lambda x: np.log(x[:, 1]) / 2)
-            )
-        return self._split_point(name, _peak([belief], np.ones(1)))
-
-    def _centre(self, belief: Distribution) -> Array:
-        return belief.mode()
+    def _replicate(
+        self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
+    ) -> list[Statistic]:
+        n, sigma, size = s["n"], parameters["sigma"], (how.draws, 1)
+        means = how.rng.normal(parameters["mu"], sigma / np.sqrt(s["weight"]), size)
+        found = [Statistic("mean", n, s["mean"], means)]
+        if n[0] > 1:
+            sds = sigma * np.sqrt(how.rng.chisquare(n - 1, size) / (n - 1))
+            found.append(Statistic("sd", n, np.sqrt(s["m2"] / (n - 1)), sds))
+        return found
 
 
-def _peak(parts: Sequence[Any], shares: Array) -> Array:
-    """(mu, variance) where a weighted sum of log densities over (mu, sigma) is highest."""
-    mu, kappa, alpha, beta = np.stack([list(d.parameters.values()) for d in parts], axis=-1)
-    pull = shares * kappa
-    centre = mu[:, 0] + (pull * (mu - mu[:, :1])).sum(axis=-1) / pull.sum(axis=-1)
-    squares = (shares * beta + pull * (mu - centre[:, None]) ** 2 / 2).sum(axis=-1)
-    return np.column_stack([centre, squares / (shares * (alpha + 1)).sum(axis=-1)])
+def _of_sample(sample: Sample, future: Arrays) -> Arrays:
+    precision = future["se"] ** -2.0
+    weight, squares = sample.n * precision, sample.squares * precision
+    return {"n": sample.n, "weight": weight, "mean": sample.total, "m2": squares}
 
 
-def _mu_given(sigma: float, joint: Any) -> Distribution:
-    if not isinstance(joint, Mixture):
-        return Normal(joint.mu, sigma / np.sqrt(joint.kappa))
-    parts = joint.components
-    log_weights = joint.log_weights + [d.marginal("sigma").logpdf(sigma) for d in parts]
-    return Mixture([_mu_given(sigma, d) for d in parts], log_weights=log_weights)
-
-
-def _combine(mu: Any, kappa: Any, s: Values) -> tuple[Array, Array]:
+def _combine(mu: Array | float, kappa: Array | float, s: Values) -> tuple[Array, Array]:
     """The weighted mean of a prior worth kappa observations and the data, and its weight."""
-    total = kappa + s["weight"]
-    share, gap = ratio(s["weight"], total, 0), s["mean"] - mu
+    total: Array = kappa + s["weight"]
+    share, gap = ratio(s["weight"], total, 0), np.subtract(s["mean"], mu)
     return np.where(share < 0.5, mu + share * gap, s["mean"] - ratio(kappa, total, 0) * gap), total

@@ -3,9 +3,10 @@
 from collections.abc import Collection
 
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import ratio
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Values
+from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.rows import ratio
 from pseudocount.distributions import Bernoulli, Beta, BetaBinomial, Binomial
 from pseudocount.engines.pooling.populations import Betas
 from pseudocount.special.logs import Array
@@ -54,3 +55,15 @@ class Proportion(ConjugateModel):
 
     def predictive(self, belief: Beta, future: Values) -> BetaBinomial:
         return BetaBinomial(future["trials"], belief.alpha, belief.beta)
+
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            replicate=self._replicate,
+            of_sample=lambda sample, future: {"n": sample.n, "successes": sample.total},
+        )
+
+    def _replicate(
+        self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
+    ) -> list[Statistic]:
+        theta = self.response(parameters, {})
+        return how.choices(Binomial(s["n"], theta.pmf(1), theta.pmf(0)), s["n"], s["successes"])

@@ -5,13 +5,17 @@ from collections.abc import Collection
 import numpy as np
 
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.data import ratio
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Values
+from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.rows import ratio
 from pseudocount.distributions import Gamma, NegativeBinomial, Poisson
 from pseudocount.engines.pooling.populations import Gammas
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import deviance
+
+#: A check leaves out the spread of more counts than this, which would take too long to simulate.
+_MOST_SIMULATED = 100_000
 
 
 class Rate(ConjugateModel):
@@ -77,3 +81,26 @@ class Rate(ConjugateModel):
         return NegativeBinomial.from_mean(
             belief.shape, np.multiply(belief.mean(), future["exposure"])
         )
+
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            replicate=self._replicate,
+            of_sample=lambda sample, future: {
+                "events": sample.total,
+                "exposure": sample.n * future["exposure"],
+            },
+        )
+
+    def _replicate(
+        self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
+    ) -> list[Statistic]:
+        n, exposure = s["n"].astype(np.int64), s["exposure"]
+        events = how.rng.poisson(parameters["rate"] * exposure, (how.draws, 1))
+        found = [Statistic("rate", n, s["events"] / exposure, events / exposure)]
+        # The spread of the counts can be simulated only if each is known to have had one exposure.
+        even = "outcome" in named and "exposure" not in named and exposure == n
+        if even and 1 < n[0] <= _MOST_SIMULATED:
+            sd = np.sqrt(np.maximum(s["squares"] - s["events"] ** 2 / n, 0) / (n - 1))
+            spread = how.measurements(Poisson(parameters["rate"]), n, np.zeros(n[0]))[1]
+            found.append(Statistic("sd", n, sd, spread.replicated))
+        return found

@@ -5,9 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from pseudocount.core.binding import distinct_labels
-from pseudocount.core.data import row_codes, take_rows, with_values
-from pseudocount.core.source import Source
+from pseudocount.core.reading.source import Source
+from pseudocount.core.rows import distinct_labels, row_codes, take_rows, with_values
 from pseudocount.errors import DataError, warn
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table

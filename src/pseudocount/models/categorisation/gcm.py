@@ -1,6 +1,6 @@
 """The generalized context model."""
 
-from pseudocount.core.declarations import Parameter
+from pseudocount.core.declare.declarations import Parameter
 from pseudocount.models.categorisation.similarity import SimilarityModel
 from pseudocount.special.logs import Array
 

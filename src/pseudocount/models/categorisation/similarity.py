@@ -3,15 +3,24 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
-from typing import Any, Self
 
 import numpy as np
 
-from pseudocount.core.binding import distinct_labels
-from pseudocount.core.data import each_group, with_values
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.model import Model, Values, weighted
-from pseudocount.core.source import Source
+from pseudocount.core.declare.declarations import (
+    Arrays,
+    Input,
+    Option,
+    Parameter,
+    Values,
+    checked_design,
+)
+from pseudocount.core.declare.outcome import weighted
+from pseudocount.core.declare.parameter_map import ParameterMap, at_each_value, count_of
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.model import Model
+from pseudocount.core.problem.problem import Prepared, block_for, settled
+from pseudocount.core.rows import distinct_labels, each_group, with_values
 from pseudocount.distributions import (
     Bernoulli,
     Categorical,
@@ -21,6 +30,7 @@ from pseudocount.distributions import (
     LogNormal,
     Normal,
 )
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.models.categorisation.choices import as_count, read_choices, require_two
 from pseudocount.special.logs import Array
@@ -120,6 +130,8 @@ class SimilarityModel(Model):
 
     def _memory(self, seen: Values) -> list[Array]:
         """The stored points of each category."""
+        for label in (k for k in self.labels["outcome"] if k not in seen["category"]):
+            raise DataError(f"no stimulus is trained as {quoted(label)}")
         return [
             self._stored(np.unique(seen["stimulus"][seen["category"] == label], axis=0))
             for label in self.labels["outcome"]
@@ -175,45 +187,57 @@ class SimilarityModel(Model):
         return logits - np.log(np.exp(logits).sum(axis=0))
 
     def response(self, parameters: Values, stimulus: Values) -> Categorical:
-        return Categorical.from_logits(
-            self._log_choices(parameters, stimulus)[:, stimulus["item"]].T
+        def logs(values: Arrays) -> Array:
+            return self._log_choices(values, stimulus)[:, stimulus["item"]].T
+
+        return Categorical.from_logits(at_each_value(logs, parameters, parameters.keys()))
+
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            # A row with no answer can still name an exemplar.
+            inputs={r: replace(self.columns[r], missing=True) for r in ("outcome", "trials")},
+            read=lambda source: read_choices(source, self.settings["counted"]),
+            settle=self._settle,
+            fast_likelihood=self._likelihood,
+            design=self._design,
+            check_simulation=self._check_simulation,
         )
 
-    def log_likelihood(self, parameters: Values, trials: Values) -> Array:
-        logs = self._log_choices(parameters, trials)[trials["outcome"], trials["item"]]
-        return weighted(trials["trials"][:, None], logs).sum(axis=0)
+    def _likelihood(self, group: Arrays) -> Likelihood:
+        """Only the choices that were made are looked up, and no distribution is built."""
+        prepared = Prepared(self, group, group)
+        rows = prepared.rows
 
-    def _inputs(self) -> Mapping[str, Input]:
-        # A row with no answer can still name an exemplar.
-        optional = {r: replace(self.columns[r], missing=True) for r in ("outcome", "trials")}
-        return {**self.columns, **optional}
+        def function(free: Arrays) -> Array:
+            logs = self._log_choices(prepared.parameters(free), rows)[rows["outcome"], rows["item"]]
+            total = weighted(rows["trials"][:, None], logs).sum(axis=0)
+            return np.broadcast_to(total, count_of(free))
 
-    def _read(self, source: Source) -> Table:
-        return self._reduce(read_choices(source, self.settings["counted"]))
+        return Likelihood(function, block_for(self, len(group["outcome"])))
 
-    def _bind(self, table: Table) -> Self:
+    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
+        """The default priors of the probit rule need the number of "points" in a category."""
         categories = self.outcome_labels(table.values)
         require_two(categories)
         if self.settings["rule"] == "probit":
             if len(categories) > 2:
                 raise DataError(f"the probit rule is for two categories, not {listed(categories)}")
-            if self._fixed.get("noise") == 0:
+            if self._parameter_map.declared_priors["noise"] == 0:
                 raise ParameterError("noise must be above 0")
         sizes = []
         for i, group in enumerate(each_group(table)):
             place = f" in the group {table.groups.labels[i]!r}" if table.groups.names else ""
             sizes += [len(self._stored(own)) for own in _exemplars(group, categories, place)]
-        return super()._bind(with_values(table, {"points": np.asarray(np.mean(sizes))}))
+        return settled(self, with_values(table, {"points": np.asarray(np.mean(sizes))}))
 
-    def _bind_design(self, table: Table) -> Self:
-        counts = [as_count(label) for label in self.outcome_labels(table.values)]
+    def _check_simulation(self, design: Arrays) -> None:
+        counts = [as_count(label) for label in self.outcome_labels(design)]
         if self.settings["counted"] is not None and not np.isnan(counts).all():
             raise ParameterError("simulated outcomes are categories, not counts; drop `counted`")
-        return self._bind(table)
 
-    def _future(self, design: Mapping[str, Any]) -> dict[str, Array]:
+    def _design(self, columns: Mapping[str, Input], design: Values) -> dict[str, Array]:
         # A fit has its exemplars already.
-        future = super()._future({"category": "", **design} if self.labels else design)
+        future = checked_design(columns, {"category": "", **design} if self.labels else design)
         values = future["stimulus"]
         if self.labels:
             flat = len(self.labels["attention"]) == 1 and values.shape[-1] != 1
@@ -222,7 +246,7 @@ class SimilarityModel(Model):
         return future | {"stimulus": values[..., None] if flat else values}
 
 
-def _exemplars(group: Values, categories: Sequence[str], place: str) -> list[Array]:
+def _exemplars(group: Arrays, categories: Sequence[str], place: str) -> list[Array]:
     """Each category's distinct stimuli, if every category has some and none is in two."""
     each = [np.unique(group["stimulus"][group["category"] == k], axis=0) for k in categories]
     for label in (k for k, own in zip(categories, each, strict=True) if not len(own)):

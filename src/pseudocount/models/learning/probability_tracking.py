@@ -2,16 +2,17 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.model import Model, Values
-from pseudocount.core.source import Source
-from pseudocount.distributions import Beta, LogNormal, Normal
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.problem.problem import block_for, read_rows
+from pseudocount.core.reading.source import Source
+from pseudocount.distributions import Beta, Distribution, LogNormal, Normal
 from pseudocount.distributions.base import checked
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, ParameterError
@@ -125,7 +126,9 @@ class ProbabilityTracking(RatingModel):
     # The observers, with no human data. Arrays of parameters broadcast, and draws are a last axis.
 
     @classmethod
-    def counting(cls, draw: ArrayLike, pseudocount: ArrayLike = 1, *, block: Any = None) -> Array:
+    def counting(
+        cls, draw: ArrayLike, pseudocount: ArrayLike = 1, *, block: ArrayLike | None = None
+    ) -> Array:
         """The posterior mean after each draw, for a constant with a symmetric beta prior."""
         return cls(rule="counting")._observe(draw, block, pseudocount=pseudocount)
 
@@ -136,7 +139,7 @@ class ProbabilityTracking(RatingModel):
         forgetting: ArrayLike,
         pseudocount: ArrayLike = 1,
         *,
-        block: Any = None,
+        block: ArrayLike | None = None,
     ) -> Array:
         """The same when a draw that is k draws old counts as (1 - forgetting)^k."""
         model = cls(rule="forgetting")
@@ -144,17 +147,24 @@ class ProbabilityTracking(RatingModel):
 
     @classmethod
     def change_point(
-        cls, draw: ArrayLike, change_rate: ArrayLike, *, grid: int = _GRID, block: Any = None
+        cls,
+        draw: ArrayLike,
+        change_rate: ArrayLike,
+        *,
+        grid: int = _GRID,
+        block: ArrayLike | None = None,
     ) -> Array:
         """The posterior mean after each draw, for a probability that jumps now and then."""
         return cls(grid=grid)._observe(draw, block, change_rate=change_rate)
 
     @classmethod
-    def delta(cls, draw: ArrayLike, learning_rate: ArrayLike, *, block: Any = None) -> Array:
+    def delta(
+        cls, draw: ArrayLike, learning_rate: ArrayLike, *, block: ArrayLike | None = None
+    ) -> Array:
         """The delta rule's estimate after each draw."""
         return cls(rule="delta")._observe(draw, block, learning_rate=learning_rate)
 
-    def _observe(self, draw: ArrayLike, block: Any, **parameters: ArrayLike) -> Array:
+    def _observe(self, draw: ArrayLike, block: ArrayLike | None, **parameters: ArrayLike) -> Array:
         seen = self.columns["draw"].check("draw", draw)
         labels = self.columns["block"].check("block", "" if block is None else block)
         if seen.ndim != 1 or labels.shape not in ((), seen.shape):
@@ -168,7 +178,8 @@ class ProbabilityTracking(RatingModel):
         except ValueError:
             raise ParameterError(f"{' and '.join(parameters)} must broadcast together") from None
         stimulus = {"draws": Draws(seen, np.broadcast_to(labels, seen.shape))}
-        found = self._centre(dict(zip(parameters, values, strict=True)), stimulus)
+        columns = {k: v.reshape(-1, 1) for k, v in zip(parameters, values, strict=True)}
+        found = self._centre(columns, stimulus)
         return found.reshape(*values[0].shape, len(seen))
 
     # The response model
@@ -188,12 +199,12 @@ class ProbabilityTracking(RatingModel):
         return {"draws": Draws(stimulus["draw"], stimulus["block"])}
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
-        values = np.broadcast_arrays(*(np.ravel(parameters[name]) for name in self._own))
+        values = np.broadcast_arrays(*(parameters[name] for name in self._own))
         if self.settings["rule"] == "change-point":
             return stimulus["draws"].change_point(*values, self.settings["grid"])
         return getattr(stimulus["draws"], self.settings["rule"])(*values)
 
-    def response(self, parameters: Values, stimulus: Values) -> Any:
+    def response(self, parameters: Values, stimulus: Values) -> Distribution:
         if self._censored:
             return super().response(parameters, stimulus)
         noise = np.maximum(parameters["noise"], _TINY)
@@ -205,35 +216,36 @@ class ProbabilityTracking(RatingModel):
         draws = np.random.default_rng(0).random(len(p)) < p
         return {"draw": draws.astype(int), "block": np.repeat([1, 2, 3], 50)}
 
-    def _answers(self, group: Values) -> Answers:
+    def _answers(self, group: Arrays) -> Answers:
         if self._censored:
             return super()._answers(group)
         return _PlainAnswers(group["outcome"], group["trials"], self._top)
 
-    def _likelihood(self, group: Values) -> Likelihood:
+    def _likelihood(self, group: Arrays) -> Likelihood:
         """The noise meets the observer only in a sum of squares and the errors at the scale's ends.
 
         With one free parameter these are smooth functions of one number, which are interpolated.
         """
-        free = [name for name in self._own if name in self._free]
+        free = list(filter(self._parameter_map.is_estimated, self._own))
         if len(free) != 1 or len(group["outcome"]) < 2:
             return super()._likelihood(group)
-        (name,), fixed = free, self._fixed
+        (name,), fixed = free, self._parameter_map.fixed
+        to_rows = self._parameter_map.to_rows
         answers, stimulus = self._answers(group), self.prepare(group, group)
         forth, back = (np.log, np.exp) if name == "pseudocount" else (special.logit, special.expit)
-        width, size = 1 + len(answers.ends), max(1, self.block_size // len(group["outcome"]))
+        width, size = 1 + len(answers.ends), block_for(self, len(group["outcome"]))
 
         def errors(values: Array) -> Array:
             found = np.empty((len(values), width))
             for start in range(0, len(values), size):
                 at = slice(start, start + size)
-                error = self._centre({**fixed, name: values[at]}, stimulus) - answers.values
+                error = self._centre(to_rows({name: values[at]}), stimulus) - answers.values
                 found[at, 0], found[at, 1:] = error**2 @ answers.counts, error[:, answers.ends]
             return found
 
         interpolated = Interpolated(lambda x: errors(back(x)), width, _REACH)
 
-        def function(values: Values) -> Array:
+        def function(values: Arrays) -> Array:
             found, done = interpolated(forth(values[name]))
             if not done.all():
                 distinct, at = np.unique(values[name][~done], return_inverse=True)
@@ -241,7 +253,10 @@ class ProbabilityTracking(RatingModel):
             noise = np.reshape({**fixed, **values}["noise"], (-1, 1))
             return answers.from_errors(found[:, 0], found[:, 1:], noise)
 
-        return Likelihood(function, max(1, min(4096, self.block_size // width)))
+        return Likelihood(function, min(Likelihood.block, block_for(self, width)))
+
+    def _specialisation(self) -> Specialisation:
+        return replace(super()._specialisation(), read=self._read)
 
     # Checks of the data
 
@@ -249,12 +264,12 @@ class ProbabilityTracking(RatingModel):
         # Files often call the draw "outcome", which is the column that the estimate defaults to.
         if (name := source.columns["outcome"].name) == source.columns["draw"].name:
             raise DataError(f"the column {name!r} would be both outcome and draw; {_MIXED_UP}")
-        table = super()._read(source)
+        table = read_rows(self, source)
         if "outcome" in source.arguments and "block" not in source.columns:  # a table's columns
             return replace(table, notices=(*table.notices, _ONE_BLOCK))
         return table
 
-    def _bind(self, table: Table) -> Self:
+    def _check_ratings(self, table: Table) -> None:
         estimates = table.values["outcome"][table.values["trials"] > 0]
         if len(estimates) >= 10 and np.array_equal(np.unique(estimates), [0, 1]):
             raise DataError(f"every outcome is 0 or 1, as draws are; {_MIXED_UP}")
@@ -262,9 +277,8 @@ class ProbabilityTracking(RatingModel):
         if not self._censored and (np.abs(estimates) < 5 * self._top).all():
             estimates = estimates.clip(0, self._top)
         check_unit(estimates, self.settings["unit"], "estimates")
-        return Model._bind(self, table)
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         yield from super()._cautions(group)
         used = group["trials"] > 0
         estimates = group["outcome"][used] / self._top
@@ -282,7 +296,7 @@ class ProbabilityTracking(RatingModel):
                 "so intervals are too narrow and evidence too strong; compare across people"
             )
         if len(estimates) >= 20 and np.ptp(estimates):
-            recent = Draws(group["draw"], group["block"]).delta(np.array([0.2]))[0, used]
+            recent = Draws(group["draw"], group["block"]).delta(np.array([[0.2]]))[0, used]
             limit = -max(0.3, 4 / len(estimates) ** 0.5)
             if np.ptp(recent) and np.corrcoef(recent, estimates)[0, 1] < limit:
                 yield (

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
-from pseudocount.core import binding
-from pseudocount.core.data import row_codes, take_rows
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Values
-from pseudocount.core.source import Source
+from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.problem.problem import with_defaults
+from pseudocount.core.reading.source import Source
+from pseudocount.core.rows import row_codes, take_rows
 from pseudocount.distributions import Bernoulli, LogNormal, Uniform
-from pseudocount.errors import DataError, PseudocountWarning
+from pseudocount.errors import DataError, warn
 from pseudocount.models.perception.common_cause import p_same, right_edge
 from pseudocount.models.perception.two_cues import TwoCues, span
 from pseudocount.special.logs import Array
@@ -75,16 +73,15 @@ class CausalInference(TwoCues):
     }
     block_size = 1 << 12
 
-    def _inputs(self) -> Mapping[str, Input]:
-        return {**self.columns, "outcome": replace(self.columns["outcome"], missing=True)}
+    def _specialisation(self) -> Specialisation:
+        inputs = {"outcome": replace(self.columns["outcome"], missing=True)}
+        return replace(super()._specialisation(), inputs=inputs, read=self._read)
 
     def _read(self, source: Source) -> Table:
-        if self._fixed.get("lapse", 1) < _LEAST_LAPSE:
-            warnings.warn(
+        if isinstance(lapse := self.priors["lapse"], float) and lapse < _LEAST_LAPSE:
+            warn(
                 f"with lapse held below {_LEAST_LAPSE}, very unlikely answers get too rough a "
-                "probability, and can distort the fit; leave lapse free, or hold it higher",
-                PseudocountWarning,
-                stacklevel=3,
+                "probability, and can distort the fit; leave lapse free, or hold it higher"
             )
         columns = dict(source.columns)
         if {"same", "unity"} <= columns.keys():
@@ -94,7 +91,7 @@ class CausalInference(TwoCues):
         if {"same", "trials"} <= columns.keys():
             columns["same"] = replace(columns["same"], kind="count", at_most="trials")
         table = _merged(replace(source, columns=columns).rows(), only_unity)
-        return self._reduce(binding.completed(self, table))
+        return with_defaults(self.columns, table)
 
     def _check(self, stimulus: Values) -> None:
         super()._check(stimulus)
@@ -112,10 +109,9 @@ class CausalInference(TwoCues):
         cues, unity = super().prepare(stimulus, seen), stimulus["unity"] == 1
         direction = np.flatnonzero(~np.isnan(cues["first"] + cues["second"]) & ~unity)
         # The edge between the answers does not depend on the first cue, so rows can share one.
-        keys = [
-            stimulus[k][direction] for k in ("second", "first_reliability", "second_reliability")
-        ]
-        distinct, edge = row_codes(keys, len(direction))
+        roles = ["second", "first_reliability", "second_reliability"]
+        roles += [p.each for p in self.parameters.values() if p.each and p.each not in roles]
+        distinct, edge = row_codes([stimulus[k][direction] for k in roles], len(direction))
         places = {"unity": np.flatnonzero(unity), "direction": direction}
         return {**cues, **places, "edges": direction[distinct], "edge": edge}
 

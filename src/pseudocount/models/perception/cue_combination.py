@@ -6,8 +6,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from pseudocount.core.declarations import Option, Parameter
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Option, Parameter, Values
 from pseudocount.distributions import Bernoulli, Uniform
 from pseudocount.models.perception.two_cues import TwoCues
 

@@ -1,15 +1,16 @@
 """An observer's prior over the direction of light."""
 
-from typing import Self
-
 import numpy as np
 from scipy import special
 
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Model, Values
+from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.model import Model
 from pseudocount.distributions import Bernoulli, Beta, LogNormal, Uniform
 from pseudocount.errors import DataError
 from pseudocount.tables import Table
+
+_TURN_IN_RADIANS = 6.3  # rounded up, as a file may have it
 
 
 class LightPrior(Model):
@@ -70,11 +71,14 @@ class LightPrior(Model):
         """Orientations 15 degrees apart, with each shown eight times."""
         return {"orientation": np.tile(np.arange(0.0, 360, 15), 8)}
 
-    def _bind(self, table: Table) -> Self:
-        angles = np.unique(table.values["orientation"])
-        if table.values["trials"].any() and len(angles) > 2 and np.abs(angles).max() < 6.3:
-            raise DataError(
-                f"the orientations run only from {angles[0]:.3g} to {angles[-1]:.3g}, which looks "
-                "like radians or codes; give them in degrees"
-            )
-        return super()._bind(table)
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(checks=[_require_degrees])
+
+
+def _require_degrees(table: Table) -> None:
+    angles = np.unique(table.values["orientation"])
+    if table.values["trials"].any() and len(angles) > 2 and np.abs(angles).max() < _TURN_IN_RADIANS:
+        raise DataError(
+            f"the orientations run only from {angles[0]:.3g} to {angles[-1]:.3g}, which looks "
+            "like radians or codes; give them in degrees"
+        )

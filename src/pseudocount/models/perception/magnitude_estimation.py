@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from pseudocount.core.binding import Prepared, distinct_labels
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.model import Model, Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.model import Model
+from pseudocount.core.problem.problem import Prepared, from_response
+from pseudocount.core.rows import distinct_labels
 from pseudocount.distributions import LogNormal, Normal
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError
@@ -134,10 +136,10 @@ class MagnitudeEstimation(Model):
 
     def derived(self, parameters: Values) -> Values:
         """The weight w of the measurement in each condition."""
+        conditions = self._parameter_map.by_condition(parameters, ("prior_sd", "noise"))
         return {
-            name.replace("noise", "sensory_weight", 1): _weights(parameters["prior_sd"], noise)[0]
-            for name, noise in parameters.items()
-            if name.startswith("noise")
+            "sensory_weight" + f"[{label}]" * bool(label): _weights(**values)[0]
+            for label, values in conditions
         }
 
     def example(self) -> Values:
@@ -145,7 +147,15 @@ class MagnitudeEstimation(Model):
         stimulus, condition = np.meshgrid(np.linspace(2, 21.5, 40), ["clear", "blurred"])
         return {"stimulus": stimulus.ravel(), "condition": condition.ravel()}
 
-    def _regressions(self, group: Values) -> tuple[Array, Array]:
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(
+            checks=[self._require_logs],
+            cautions=self._cautions,
+            fast_likelihood=self._likelihood,
+            fast_roles=("condition",),
+        )
+
+    def _regressions(self, group: Arrays) -> tuple[Array, Array]:
         """A row of each condition, and its n, means, least-squares slope and sums of squares."""
         scale, used = self.settings["scale"], np.flatnonzero(group["trials"] > 0)
         x, y = (_internal(group[role][used], scale, role) for role in ("stimulus", "outcome"))
@@ -162,15 +172,15 @@ class MagnitudeEstimation(Model):
         residual = total((y - slope[at] * x) ** 2)
         return used[first], np.array([n, mean_x, mean_y, slope, squares, residual])
 
-    def _likelihood(self, group: Values) -> Likelihood:
+    def _likelihood(self, group: Arrays) -> Likelihood:
         """The same as from `response`, at a cost that does not grow with the trials."""
         first, (n, mean_x, mean_y, fitted, squares, residual) = self._regressions(group)
         if not len(first):
-            return super()._likelihood(group)
+            return from_response(self, group)
         prepared = Prepared(self, {role: v[first] for role, v in group.items()}, group)
         constant = n.sum() * np.log(2 * np.pi) / 2 + (self.settings["scale"] == "log") * n @ mean_y
 
-        def function(free: Values) -> Array:
+        def function(free: Arrays) -> Array:
             slope, intercept, sd = self._line(prepared.parameters(free))
             error = residual + squares * (slope - fitted) ** 2
             error = error + n * (mean_y - slope * mean_x - intercept) ** 2
@@ -178,11 +188,12 @@ class MagnitudeEstimation(Model):
 
         return Likelihood(function)
 
-    def _bind(self, table: Table) -> Self:
-        self._regressions(table.values)  # refuses what has no log, before any group is fitted
-        return super()._bind(table)
+    def _require_logs(self, table: Table) -> None:
+        used = table.values["trials"] > 0
+        for role in ("stimulus", "outcome"):
+            _internal(table.values[role][used], self.settings["scale"], role)
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         n, _, _, slope, squares, residual = self._regressions(group)[1]
         beyond = np.maximum(slope - 1, -slope).clip(0)
         if ((n >= 10) & (beyond**2 * squares * (n - 2) > 4**2 * residual)).any():
@@ -190,6 +201,6 @@ class MagnitudeEstimation(Model):
                 "the slope of estimates against the stimulus is clearly outside 0 to 1, which "
                 "this observer cannot produce; check that both are in the same units"
             )
-        spreads = {name.partition("[")[0] for name in self._free} - {"prior_mean"}
-        if len(n) == 1 and len(spreads) == 3:
+        spreads = ("prior_sd", "noise", "response_noise")
+        if len(n) == 1 and all(map(self._parameter_map.is_estimated, spreads)):
             yield "with one condition, only the priors tell noise from response_noise"

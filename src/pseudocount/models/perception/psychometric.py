@@ -2,24 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any
 
 import numpy as np
 from scipy import special
 
-from pseudocount.core.binding import distinct_labels
-from pseudocount.core.declarations import Input, Option, Parameter, unknown
-from pseudocount.core.model import Model, Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values, unknown
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.model import Model
+from pseudocount.core.record import record
+from pseudocount.core.rows import distinct_labels
 from pseudocount.distributions import Bernoulli, Beta, Uniform
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.special.logs import Array, log1mexp
 from pseudocount.tables import Table
 
-if TYPE_CHECKING:
-    from pseudocount.core.fit import Fit
-
+_CURVE = ("threshold", "width", "lapse", "guess")
 # From F = 0.05 to F = 0.95 on each sigmoid's own scale.
 _NORMAL, _LOGISTIC = 2 * special.ndtri(0.95), 2 * np.log(19)
 _WEIBULL_LOW, _WEIBULL_HIGH = np.log(-np.log2([0.95, 0.05]))
@@ -52,7 +54,7 @@ def _threshold_prior(data: Values) -> Uniform:
     return Uniform(max(data["level"].min() - margin, floor), data["level"].max() + margin)
 
 
-def _trend(group: Values) -> float:
+def _trend(group: Arrays) -> float:
     """The Cochran-Armitage z for successes against the rank of the level, within conditions."""
     score = variance = 0.0
     for condition in np.unique(group["condition"]):
@@ -142,7 +144,8 @@ class Psychometric(Model):
         for name in set(varying) - parameters.keys():
             raise unknown("varying parameter", name, parameters)
         for name in parameters.keys() - set(varying):
-            parameters[name] = replace(parameters[name], each=None)
+            if parameters[name].each == "condition":
+                parameters[name] = replace(parameters[name], each=None)
         if settings["sigmoid"] == "weibull":
             parameters["threshold"] = replace(parameters["threshold"], low=0)
         self.parameters = parameters
@@ -151,28 +154,11 @@ class Psychometric(Model):
             raise ParameterError("alternatives must be 2 or more; leave it out for yes/no")
         if callable(guess := self.priors["guess"]):
             self.priors = {**self.priors, "guess": guess(settings)}
-        low, high = self._reach()
+        low, high = _reach(self)
         if low >= high:
             raise ParameterError("guess + lapse must be below 1; lapse is 1 less the highest P")
         for performance in settings["performance"] or ():
-            self._performance(performance)
-
-    def _reach(self) -> tuple[float, float]:
-        """The asymptotes if they are fixed, and otherwise 0 and 1."""
-        guess, lapse = (self.priors.get(name) for name in ("guess", "lapse"))
-        low, gap = (value if isinstance(value, float) else 0 for value in (guess, lapse))
-        return low, 1 - gap
-
-    def _performance(self, given: Any) -> float:
-        low, high = self._reach()
-        try:
-            if low < float(given) < high:
-                return float(given)
-        except (TypeError, ValueError):
-            pass
-        raise ParameterError(
-            f"a performance must be a probability above {low:g} and below {high:g}, not {given!r}"
-        )
+            _performance(self, performance)
 
     def prepare(self, stimulus: Values, seen: Values) -> Values:
         if self.settings["sigmoid"] == "weibull" and (stimulus["level"] < 0).any():
@@ -209,71 +195,53 @@ class Psychometric(Model):
                 log_q=np.minimum(np.logaddexp(np.log1p(-guess) + hard, np.log(lapse) + easy), 0),
             )
 
-    def _level(self, performance: float, parameters: Values, condition: str) -> Array:
-        """The inverse of the curve; NaN where it never reaches that performance."""
-        threshold, width, lapse, guess = (
-            parameters[f"{name}[{condition}]" if name in self._levels else name]
-            for name in type(self).parameters
-        )
-        f = (performance - guess) / (1 - guess - lapse)
-        f = np.where((f > 0) & (f < 1), f, np.nan)
-        f = 1 - f if self.settings["direction"] == "falling" else f
-        match self.settings["sigmoid"]:
-            case "normal":
-                return threshold + width * special.ndtri(f) / _NORMAL
-            case "logistic":
-                return threshold + width * special.logit(f) / _LOGISTIC
-        return threshold * (-np.log1p(-f) / np.log(2)) ** _weibull_spread(threshold, width)
-
-    @property
-    def _conditions(self) -> tuple[str, ...]:
-        return next(iter(self._levels.values()), ())
-
     def derived(self, parameters: Values) -> Values:
         """Each condition's difference from the first, and the level at each `performance`."""
-        differences = {
-            f"{name}[{label}]-{name}[{first}]": parameters[f"{name}[{label}]"]
-            - parameters[f"{name}[{first}]"]
-            for name, (first, *others) in self._levels.items()
-            for label in others
-            if f"{name}[{label}]" in self._free
-        }
-        return differences | {
-            f"level_at_{performance}" + f"[{condition}]" * bool(condition): self._level(
-                float(performance), parameters, condition
-            )
-            for performance in self.settings["performance"] or ()
-            for condition in self._conditions or [""]
-        }
+        found, varying = dict[str, Array](), self._parameter_map
+        for name in filter(varying.is_estimated, varying.levels):
+            first, *others = varying.names_of(name)
+            found |= {f"{one}-{first}": parameters[one] - parameters[first] for one in others}
+        for performance in self.settings["performance"] or ():
+            for label, values in varying.by_condition(parameters, _CURVE):
+                name = f"level_at_{performance}" + f"[{label}]" * bool(label)
+                found[name] = _level(self.settings, float(performance), values)
+        return found
 
     @staticmethod
-    def level_at(fit: Fit, performance: float, condition: Any = None) -> Any:
+    def level_at(fit: Fit, performance: float, condition: Hashable = None) -> Any:
         """The posterior of the level at which P, with guesses and lapses, equals `performance`."""
-        model = fit.model
+        model, varying = fit.model, record(fit).parameters
         if not isinstance(model, Psychometric):
             raise ParameterError(f"level_at needs a fit of Psychometric, not of {model}")
-        if (model._conditions or condition is not None) and str(condition) not in model._conditions:
-            raise unknown("condition", condition, model._conditions or [None])
-        wanted = model._performance(performance)
-        return fit.posterior_of(lambda **values: model._level(wanted, values, str(condition)))
+        conditions = [label for label, _ in varying.by_condition(varying.priors, _CURVE)]
+        if (label := "" if condition is None else str(condition)) not in conditions:
+            raise unknown("condition", condition, [known or None for known in conditions])
+        wanted = _performance(model, performance)
+
+        def level(**values: Array) -> Array:
+            return _level(model.settings, wanted, dict(varying.by_condition(values, _CURVE))[label])
+
+        return fit.posterior_of(level)
 
     def example(self) -> Values:
         """Nine levels, with 100 trials at each."""
         return {"level": np.arange(1.0, 10), "trials": 100}
 
-    def _bind(self, table: Table) -> Self:
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(checks=[self._check], cautions=self._cautions)
+
+    def _check(self, table: Table) -> None:
         self.prepare(table.values, table.values)
         conditions = table.values["condition"]
         if distinct_labels(conditions) and (conditions == "").any():
             raise DataError("some rows have a condition and some have none; give it for all")
         if self.settings["varying"] and not distinct_labels(conditions):
             raise DataError("varying needs conditions; say which column is the condition")
-        return super()._bind(table)
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         used, rising = group["trials"] > 0, self.settings["direction"] == "rising"
         group, sign = {role: column[used] for role, column in group.items()}, 1 if rising else -1
-        free = {name.partition("[")[0] for name in self._free}
+        free = set(filter(self._parameter_map.is_estimated, _CURVE))
         if len(np.unique(group["level"])) == 1 and {"threshold", "width"} <= free:
             yield "the levels are all equal, so only the priors tell threshold from width"
         elif sign * _trend(group) < -_WRONG_WAY:
@@ -290,3 +258,34 @@ class Psychometric(Model):
                     "successes are common even at the hardest levels; if the task is a forced "
                     "choice, give alternatives, and if it is yes/no, give guess a prior or a value"
                 )
+
+
+def _reach(model: Psychometric) -> tuple[float, float]:
+    """The asymptotes if they are fixed, and otherwise 0 and 1."""
+    guess, lapse = (model.priors.get(name) for name in ("guess", "lapse"))
+    low, gap = (value if isinstance(value, float) else 0 for value in (guess, lapse))
+    return low, 1 - gap
+
+
+def _performance(model: Psychometric, given: str | float) -> float:
+    low, high = _reach(model)
+    with suppress(TypeError, ValueError):
+        if low < float(given) < high:
+            return float(given)
+    raise ParameterError(
+        f"a performance must be a probability above {low:g} and below {high:g}, not {given!r}"
+    )
+
+
+def _level(settings: Values, performance: float, parameters: Arrays) -> Array:
+    """The inverse of the curve; NaN where it never reaches that performance."""
+    threshold, width, lapse, guess = (parameters[name] for name in _CURVE)
+    f = (performance - guess) / (1 - guess - lapse)
+    f = np.where((f > 0) & (f < 1), f, np.nan)
+    f = 1 - f if settings["direction"] == "falling" else f
+    match settings["sigmoid"]:
+        case "normal":
+            return threshold + width * special.ndtri(f) / _NORMAL
+        case "logistic":
+            return threshold + width * special.logit(f) / _LOGISTIC
+    return threshold * (-np.log1p(-f) / np.log(2)) ** _weibull_spread(threshold, width)

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 
-from pseudocount.core.declarations import Input, Parameter
-from pseudocount.core.model import Model, Values
+from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.model import Model
 from pseudocount.distributions import Beta, LogNormal, Normal
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
-from pseudocount.tables import Table
 
 CUES = ("first", "second")
 
@@ -67,11 +67,8 @@ class TwoCues(Model):
         },
     }
 
-    def _bind(self, table: Table) -> Self:
-        # A fault in the file stops the whole fit, not just one group's.
-        bound = super()._bind(table)
-        bound._check(table.values)
-        return bound
+    def _specialisation(self) -> Specialisation:
+        return Specialisation(checks=[lambda table: self._check(table.values)])
 
     def _check(self, stimulus: Values) -> None:
         """Refuse rows that the observer could not have answered."""
@@ -80,13 +77,13 @@ class TwoCues(Model):
                 "some rows have neither cue; fill one in, or leave them out with `where`"
             )
         for cue in CUES:
-            labels = self._levels.get(f"{cue}_noise")
-            unlabelled = ~np.isnan(stimulus[cue]) & (stimulus[f"{cue}_reliability"] == "")
-            if labels and unlabelled.any():
-                raise DataError(
-                    f"some rows have the {cue} cue but no {cue}_reliability; give each one of "
-                    f"{', '.join(labels)}"
-                )
+            if labels := self._parameter_map.levels.get(f"{cue}_noise"):
+                role = str(self._parameter_map.declared[f"{cue}_noise"].each)
+                if (~np.isnan(stimulus[cue]) & (stimulus[role] == "")).any():
+                    raise DataError(
+                        f"some rows have the {cue} cue but no {role}; give each one of "
+                        f"{', '.join(labels)}"
+                    )
 
     def prepare(self, stimulus: Values, seen: Values) -> dict[str, Array]:
         self._check(stimulus)

@@ -1,18 +1,19 @@
 """Judgements of probability after evidence, against Bayes' rule."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.core.binding import Prepared
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.hypotheses import bayes_rule
-from pseudocount.core.model import Values
-from pseudocount.core.source import Source
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.declare.parameter_map import at_each_value, count_of
+from pseudocount.core.fit.hypotheses import bayes_rule
+from pseudocount.core.hooks import Specialisation
+from pseudocount.core.problem.problem import Prepared, block_for, read_rows
+from pseudocount.core.reading.source import Source
 from pseudocount.distributions import Finite, LogNormal, Normal
 from pseudocount.distributions.base import checked
 from pseudocount.distributions.families.rating import EDGE
@@ -149,7 +150,13 @@ class BeliefUpdating(RatingModel):
         return {"terms": terms}
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
-        return _weights(parameters) @ stimulus["terms"]
+        return at_each_value(lambda own: _weights(own) @ stimulus["terms"], parameters, _WEIGHTS)
+
+    def log_likelihood(self, parameters: Values, trials: Values) -> Array:
+        share = trials["outcome"] / self._top
+        at_end = (share <= EDGE) | (share >= 1 - EDGE)
+        outcome = np.where(at_end, np.round(share) * self._top, trials["outcome"])
+        return super().log_likelihood(parameters, {**trials, "outcome": outcome})
 
     def example(self) -> Values:
         """Five base rates, with two pairs of urns and six samples from each."""
@@ -163,7 +170,7 @@ class BeliefUpdating(RatingModel):
             "negatives": np.array([0, 1, 1, 3, 1, 4])[at],
         }
 
-    def _likelihood(self, group: Values) -> Likelihood:
+    def _likelihood(self, group: Arrays) -> Likelihood:
         """The same as from `response`, at a cost that grows only with the answers at an end."""
         prepared, answers = Prepared(self, group, group), self._answers(group)
         rows = np.vstack([prepared.rows["terms"], -answers.values])
@@ -171,36 +178,36 @@ class BeliefUpdating(RatingModel):
         root = np.transpose(np.linalg.qr((rows * np.sqrt(answers.counts)).T, mode="r"))
         both, cut = np.hstack([root, rows[:, answers.ends]]), root.shape[1]
 
-        def function(free: Values) -> Array:
+        def function(free: Arrays) -> Array:
             parameters = prepared.parameters(free)
             error = _weights(parameters) @ both[:-1] + both[-1]
             squares = (error[:, :cut] ** 2).sum(axis=1)
             found = answers.from_errors(squares, error[:, cut:], parameters["noise"])
-            return np.broadcast_to(found, max(map(len, free.values()), default=1))
+            return np.broadcast_to(found, count_of(free))
 
-        return Likelihood(function, max(1, self.block_size // max(1, both.shape[1])))
+        return Likelihood(function, block_for(self, both.shape[1]))
 
-    def _inputs(self) -> Mapping[str, Input]:
-        """An empty cell of draw is a lost value, and not a trial with no evidence."""
-        return {**self.columns, "draw": replace(self.columns["draw"], missing=False)}
+    def _specialisation(self) -> Specialisation:
+        # An empty cell of draw is a lost value, and not a trial with no evidence.
+        inputs = {"draw": replace(self.columns["draw"], missing=False)}
+        return replace(super()._specialisation(), inputs=inputs, read=self._read)
 
     def _read(self, source: Source) -> Table:
         if ("positives" in source.columns) != ("negatives" in source.columns):
             raise DataError("give both positives and negatives; for none of a kind, the number 0")
-        return super()._read(source)
+        return read_rows(self, source)
 
-    def _bind(self, table: Table) -> Self:
-        bound, data = super()._bind(table), table.values
-        self.prepare(data, data)  # refuses a senseless design before any group is fitted
+    def _check_stimuli(self, table: Table) -> None:
+        data = table.values
+        self.prepare(data, data)
         if data["trials"].any() and not np.any(_draws(data)):
             raise DataError("no row has any evidence; give draw, or positives and negatives")
-        return bound
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         yield from super()._cautions(group)
         if not group["trials"].any():
             return
-        free = [i for i, name in enumerate(_WEIGHTS) if name in self._free]
+        free = [i for i, name in enumerate(_WEIGHTS) if self._parameter_map.is_estimated(name)]
         terms = self.prepare(group, group)["terms"][free]
         if free and np.linalg.matrix_rank(terms, 1e-9) < len(free):
             yield (

@@ -1,15 +1,14 @@
 """Cause and effect in unreliable systems."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
-from pseudocount.core.declarations import Input, Option, Parameter, unknown
-from pseudocount.core.hypotheses import bayes_rule
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values, unknown
+from pseudocount.core.fit.hypotheses import bayes_rule
 from pseudocount.distributions import Finite, Normal
 from pseudocount.distributions.base import checked, unwrap
 from pseudocount.errors import DataError, ParameterError
@@ -60,7 +59,7 @@ def _support(k1: Array, n1: Array, k0: Array, n0: Array) -> Array:
     """
     m1, m0 = n1 - k1, n0 - k0
 
-    def log_term(i: Any, j: Array) -> Array:
+    def log_term(i: Array | slice, j: Array) -> Array:
         """log t(j), but for a constant."""
         rest = n1[i] + 1 - j
         return beta_binomial_logpmf(j, rest, k0[i] + 1, m0[i] + 1) - np.log(m0[i] + rest)
@@ -253,7 +252,7 @@ class CausalLearning(RatingModel):
         """The rule's "value" for each row's counts."""
         rule, direction = self.settings["rule"], self.settings["direction"]
         table = _table(tuple(stimulus[name] for name in _COUNTS), direction)
-        rules: dict[str, Any] = {"support": self.support, "power": self.power}
+        rules = {"support": self.support, "power": self.power}
         value = rules.get(rule, self.delta_p)(*table)
         if (undefined := np.isnan(value)).any():
             first = (stimulus[name][undefined.argmax()] for name in _COUNTS)
@@ -277,12 +276,12 @@ class CausalLearning(RatingModel):
         with_cause, without = np.tile(pairs.T, 3) * size // 4
         return dict(zip(_COUNTS, (with_cause, size, without, size), strict=True))
 
-    def _bind(self, table: Table) -> Self:
-        self.prepare(table.values, table.values)  # refuses bad counts before any group is fitted
-        return super()._bind(table)
+    def _check_stimuli(self, table: Table) -> None:
+        self.prepare(table.values, table.values)
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         yield from super()._cautions(group)
         value = self.prepare(group, group)["value"]
-        if value.size and np.ptp(value) < 1e-9 and {"weight", "bias"} <= self._free.keys():
+        both = all(map(self._parameter_map.is_estimated, ("weight", "bias")))
+        if value.size and np.ptp(value) < 1e-9 and both:
             yield "the rule gives every row one value, so only the priors tell weight from bias"

@@ -2,17 +2,25 @@
 
 import json
 from collections.abc import Collection
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.hypotheses import bayes_rule
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.declare.parameter_map import at_each_value
+from pseudocount.core.fit.hypotheses import bayes_rule
 from pseudocount.distributions import Beta, Finite, LogNormal, Uniform
 from pseudocount.distributions.base import unwrap
 from pseudocount.errors import DataError, ParameterError
-from pseudocount.models.reasoning.hypotheses import NUMBERS, TAXONOMY, Hypotheses, Space, space
+from pseudocount.models.reasoning.hypotheses import (
+    NUMBERS,
+    TAXONOMY,
+    Examples,
+    Hypotheses,
+    Space,
+    space,
+)
 from pseudocount.models.reasoning.rating import NOISE, UNIT, RatingModel
 from pseudocount.special.logs import Array, log_sum_exp
 from pseudocount.tables import Table
@@ -106,7 +114,7 @@ class ConceptLearning(RatingModel):
     }
 
     @classmethod
-    def posterior(cls, examples: Any, **arguments: Any) -> Finite:
+    def posterior(cls, examples: Examples, **arguments: Any) -> Finite:
         """The ideal observer's belief in each hypothesis, after a list or text of examples.
 
         The keywords are the model's options, and numbers for `rules` (0.5), `interval_size` (10)
@@ -115,20 +123,21 @@ class ConceptLearning(RatingModel):
         return cls(**arguments)._posterior(examples)
 
     @classmethod
-    def generalisation(cls, examples: Any, probe: Any, **arguments: Any) -> Any:
+    def generalisation(cls, examples: Examples, probe: ArrayLike, **arguments: Any) -> Any:
         """The ideal observer's probability that a probe, or each in an array, is in the concept.
 
         The keywords are those of `posterior`.
         """
-        model = cls(**arguments)
-        logs = model._posterior(examples).log_weights
-        weights = np.exp(logs) if model.settings["rule"] == "average" else logs >= logs.max() - _TIE
-        each = np.minimum(weights / weights.sum() @ model._space.holds, 1)
-        return unwrap(each[model._probes(np.asarray(probe))])
+        return unwrap(cls(**arguments)._generalisation(examples, np.asarray(probe)))
 
-    def _posterior(self, examples: Any) -> Finite:
+    def _generalisation(self, examples: Examples, probes: Array) -> Array:
+        logs = self._posterior(examples).log_weights
+        weights = np.exp(logs) if self.settings["rule"] == "average" else logs >= logs.max() - _TIE
+        return np.minimum(weights / weights.sum() @ self._space.holds, 1)[self._probes(probes)]
+
+    def _posterior(self, examples: Examples) -> Finite:
         for name, value in self._given.items():
-            if name not in _STANDARD or name not in self._fixed:
+            if name not in _STANDARD or not isinstance(value, float):
                 raise ParameterError(
                     f"the ideal observer takes numbers for {', '.join(_STANDARD)}, "
                     f"not {name}={value}"
@@ -210,6 +219,11 @@ class ConceptLearning(RatingModel):
         return {"lessons": lessons, "probe": probes}
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
+        belongs = at_each_value(lambda own: self._belongs(own, stimulus), parameters, _STANDARD)
+        return parameters["floor"] + (parameters["ceiling"] - parameters["floor"]) * belongs
+
+    def _belongs(self, parameters: Arrays, stimulus: Values) -> Array:
+        """The probability that each row's probe is in the concept."""
         if "rules" in parameters:
             # At rules = 1 some examples have no hypothesis; the limit from below is defined.
             parameters = {**parameters, "rules": np.minimum(parameters["rules"], 1 - 1e-16)}
@@ -222,7 +236,7 @@ class ConceptLearning(RatingModel):
             logs -= logs.max(axis=1, keepdims=True)
             odds = np.exp(logs) if self.settings["rule"] == "average" else 1.0 * (logs >= -_TIE)
             belongs[:, lesson.rows] = odds @ lesson.shares / (odds @ lesson.members)[:, None]
-        return parameters["floor"] + (parameters["ceiling"] - parameters["floor"]) * belongs
+        return belongs
 
     def example(self) -> Values:
         """Up to six sets of examples, from single items to tight or wide clusters."""
@@ -238,13 +252,13 @@ class ConceptLearning(RatingModel):
             probes = names[:: -(-len(names) // 20)].tolist()
         return {"examples": np.repeat(sets, len(probes)), "probe": np.tile(probes, len(sets))}
 
-    def _bind(self, table: Table) -> Self:
+    def _check_stimuli(self, table: Table) -> None:
         self._probes(table.values["probe"])
+        certain = self._parameter_map.declared_priors.get("rules") == 1
         for examples in np.unique(table.values["examples"].astype(str)).tolist():
             fits = self._space.consistent(examples)[0]
-            if self._fixed.get("rules") == 1 and self._space.interval[fits].all():
+            if certain and self._space.interval[fits].all():
                 raise DataError(f"no rule holds all of {examples!r}, so rules must be below 1")
-        return super()._bind(table)
 
     def __repr__(self) -> str:
         own = self.settings["concepts"]

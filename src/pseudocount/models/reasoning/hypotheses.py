@@ -9,14 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from pseudocount.core.declarations import Option, unknown
-from pseudocount.core.source import is_table
+from pseudocount.core.declare.declarations import Option, unknown
+from pseudocount.core.reading.source import is_table
 from pseudocount.distributions.base import checked
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Column, read_rows
 
 NUMBERS, TAXONOMY = "numbers", "taxonomy"
+#: An item, a text that lists several, or a list of such.
+Examples = str | float | Iterable[str | float]
 #: Hypotheses times items.
 MAX_CELLS = 20_000_000
 
@@ -32,7 +34,7 @@ _TREE = {
 _BRANCHES = {"animal": "dog cat bird", "vegetable": "pepper squash", "vehicle": "truck car"}
 
 
-def items(given: Any) -> list[str]:
+def items(given: Examples) -> list[str]:
     """The items in a text such as "16 8 2", "16,8,2" or "16+8+2", or in a list of such."""
     if isinstance(given, Iterable) and not isinstance(given, str):
         return [item for one in given for item in items(one)]
@@ -57,7 +59,7 @@ class Space:
     #: Which hypotheses are the number game's intervals.
     interval: Array
 
-    def find(self, given: Any) -> list[int]:
+    def find(self, given: Examples) -> list[int]:
         """The columns of some items."""
         found = items(given)
         for item in (item for item in found if item not in self.places):
@@ -69,7 +71,7 @@ class Space:
             raise DataError(f"no hypothesis holds it: {unknown('item', item, self.places)}")
         return [self.places[item] for item in found]
 
-    def consistent(self, examples: Any) -> tuple[Array, int]:
+    def consistent(self, examples: Examples) -> tuple[Array, int]:
         """Which hypotheses hold all the examples, and how many examples there are."""
         at = self.find(examples)
         fits = np.all(self.holds[:, sorted(set(at))], axis=1)
@@ -95,7 +97,7 @@ def _number_rules() -> dict[str, Iterable[int]]:
 @lru_cache(maxsize=4)
 def space(setting: str) -> Space:
     """The space that a checked option stands for."""
-    sets: dict[str, Any]
+    sets: dict[str, list[str]]
     if setting == NUMBERS:
         rules = _number_rules()
         low, high = (ends[:, None] + 1 for ends in np.triu_indices(100))

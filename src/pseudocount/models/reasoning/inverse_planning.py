@@ -1,13 +1,14 @@
 """What an agent wants and believes, inferred from what it did."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from pseudocount.core.declarations import Input, Option, Parameter
-from pseudocount.core.hypotheses import bayes_rule
-from pseudocount.core.model import Values
+from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.declare.parameter_map import at_each_value
+from pseudocount.core.fit.hypotheses import bayes_rule
 from pseudocount.distributions import Finite, LogNormal
 from pseudocount.distributions.base import checked
 from pseudocount.errors import ParameterError
@@ -16,10 +17,13 @@ from pseudocount.models.reasoning.worlds import Scene, scene
 from pseudocount.special.logs import Array, log_normalise, log_sum_exp
 from pseudocount.tables import Table
 
+#: A column's text, or a list of its parts.
+Text = str | Iterable[str]
+
 _SCENE = ("world", "actions", "hidden")
 
 
-def _text(given: str | Iterable[str]) -> str:
+def _text(given: Text) -> str:
     return "/".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
 
 
@@ -98,7 +102,13 @@ class InversePlanning(RatingModel):
 
     @classmethod
     def goals(
-        cls, world: Any, actions: Any, hidden: Any = "", *, rationality: Any = 1.0, **options: Any
+        cls,
+        world: Text,
+        actions: Text,
+        hidden: Text = "",
+        *,
+        rationality: ArrayLike = 1.0,
+        **options: float | str,
     ) -> Finite:
         """The ideal observer's belief about the most wanted goal: index t is after t actions.
 
@@ -113,7 +123,13 @@ class InversePlanning(RatingModel):
 
     @classmethod
     def desires_and_beliefs(
-        cls, world: Any, actions: Any, hidden: Any, *, rationality: Any = 1.0, **options: Any
+        cls,
+        world: Text,
+        actions: Text,
+        hidden: Text,
+        *,
+        rationality: ArrayLike = 1.0,
+        **options: float | str,
     ) -> Finite:
         """As `goals`, over pairs like ("B>A>C", "B"): a ranking, and what was expected at ?."""
         seen = cls._watched(world, actions, hidden, options)
@@ -123,11 +139,11 @@ class InversePlanning(RatingModel):
         return Finite(list(pairs), log_weights=cls._after_each_step(seen, rationality).log_weights)
 
     @classmethod
-    def _watched(cls, world: Any, actions: Any, hidden: Any, options: Values) -> Scene:
+    def _watched(cls, world: Text, actions: Text, hidden: Text, options: Values) -> Scene:
         return cls(**options)._scene(_text(world), _text(actions), _text(hidden))
 
     @staticmethod
-    def _after_each_step(seen: Scene, rationality: Any) -> Finite:
+    def _after_each_step(seen: Scene, rationality: ArrayLike) -> Finite:
         beta = checked("rationality", rationality, "nonnegative", 1e100)[..., None, None, None]
         policy = log_normalise(_penalties(beta, seen.regrets))
         steps = np.where(seen.stopped, -np.inf, policy[..., np.arange(len(seen.taken)), seen.taken])
@@ -175,6 +191,10 @@ class InversePlanning(RatingModel):
         }
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
+        return at_each_value(lambda own: self._judged(own, stimulus), parameters, ["rationality"])
+
+    def _judged(self, parameters: Arrays, stimulus: Values) -> Array:
+        """The posterior probability of each row's probe."""
         beta, lost = parameters["rationality"][:, 0], stimulus["lost"]
         # Each pattern has a best action, of no regret, so its sum is at least 1.
         totals = np.log(np.exp(_penalties(beta, stimulus["patterns"][..., None])).sum(axis=1))
@@ -195,8 +215,7 @@ class InversePlanning(RatingModel):
             "probe": np.tile(["A", "B", "C"], len(seen)),
         }
 
-    def _bind(self, table: Table) -> Self:
+    def _check_stimuli(self, table: Table) -> None:
         columns = (table.values[role].tolist() for role in (*_SCENE, "probe"))
         for *key, probe in dict.fromkeys(zip(*columns, strict=True)):
             self._scene(*key).agree(probe)
-        return super()._bind(table)

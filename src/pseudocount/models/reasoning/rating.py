@@ -1,15 +1,17 @@
 """What the models of ratings share: their unit, their noise and their likelihood."""
 
 from collections.abc import Iterator, Mapping
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import numpy as np
 from scipy import special
 
-from pseudocount.core.binding import Prepared
-from pseudocount.core.declarations import Option, Parameter
-from pseudocount.core.model import Model, Values
-from pseudocount.distributions import LogNormal
+from pseudocount.core.declare.declarations import Arrays, Option, Parameter, Values
+from pseudocount.core.declare.parameter_map import count_of
+from pseudocount.core.hooks import Specialisation, stimulus_of
+from pseudocount.core.model import Model
+from pseudocount.core.problem.problem import Prepared, block_for
+from pseudocount.distributions import Distribution, LogNormal
 from pseudocount.distributions.families.rating import (
     EDGE,
     LEAST_NOISE,
@@ -88,8 +90,8 @@ def check_unit(values: Array, unit: str, what: str, option: str = "unit") -> Non
 class RatingModel(Model):
     """The base of models whose outcome is a `Rating`.
 
-    A subclass has the option "unit" (`UNIT`), a parameter "noise" that is the same in every row,
-    and `_centre`. Its outcome is of the kind "number".
+    A subclass has the option "unit" (`UNIT`), a parameter "noise" and `_centre`.
+    Its outcome is of the kind "number".
     """
 
     options: ClassVar[Mapping[str, Option]] = {"unit": UNIT}
@@ -107,30 +109,38 @@ class RatingModel(Model):
         """The belief in each row, finite, with shape (m, rows). The unit does not change it."""
         raise NotImplementedError
 
-    def response(self, parameters: Values, stimulus: Values) -> Rating:
+    def response(self, parameters: Values, stimulus: Values) -> Distribution:
         centre = self._centre(parameters, stimulus)
         return Rating(centre, parameters["noise"], self._top, self._log_odds)
 
-    def _answers(self, group: Values) -> Answers:
+    def _answers(self, group: Arrays) -> Answers:
         return Answers(group["outcome"], group["trials"], self._top, self._log_odds)
 
-    def _likelihood(self, group: Values) -> Likelihood:
+    def _specialisation(self) -> Specialisation:
+        checks = [self._check_ratings, self._check_stimuli]
+        return Specialisation(
+            checks=checks, cautions=self._cautions, fast_likelihood=self._likelihood
+        )
+
+    def _likelihood(self, group: Arrays) -> Likelihood:
         """The same as from `response`, with the work on the ratings done once."""
         prepared, answers = Prepared(self, group, group), self._answers(group)
-        stimulus = self._stimulus(prepared.rows)
+        stimulus = stimulus_of(prepared.rows)
 
-        def function(free: Values) -> Array:
+        def function(free: Arrays) -> Array:
             parameters = prepared.parameters(free)
             found = answers.log_likelihood(self._centre(parameters, stimulus), parameters["noise"])
-            return np.broadcast_to(found, max(map(len, free.values()), default=1))
+            return np.broadcast_to(found, count_of(free))
 
-        return Likelihood(function, max(1, self.block_size // max(1, len(group["outcome"]))))
+        return Likelihood(function, block_for(self, len(group["outcome"])))
 
-    def _bind(self, table: Table) -> Self:
+    def _check_ratings(self, table: Table) -> None:
         check_unit(table.values["outcome"], self.settings["unit"], "ratings")
-        return super()._bind(table)
 
-    def _cautions(self, group: Values) -> Iterator[str]:
+    def _check_stimuli(self, table: Table) -> None:
+        """Refuse a stimulus that makes no sense."""
+
+    def _cautions(self, group: Arrays) -> Iterator[str]:
         if group["trials"].sum() < 5:
             return
         ratings = group["outcome"][group["trials"] > 0]

@@ -16,8 +16,9 @@ from pseudocount.analysis.evidence.compare import Comparison
 from pseudocount.analysis.evidence.selection import Selection
 from pseudocount.analysis.evidence.sequential import History
 from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.core.files import DataFile
-from pseudocount.core.fit import Fit
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.reading.files import DataFile
+from pseudocount.core.record import Result, record
 from pseudocount.distributions.base import checked_mass
 from pseudocount.errors import ParameterError, PseudocountWarning, warn
 from pseudocount.reporting.page import (
@@ -32,7 +33,6 @@ from pseudocount.reporting.page import (
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.recipe import Recipe
 from pseudocount.reporting.page.story import Request, Story, Table
-from pseudocount.reporting.results import Result
 from pseudocount.special.logs import Array
 from pseudocount.tables import atomic_path
 
@@ -63,7 +63,7 @@ def require_page(path: str | os.PathLike[str]) -> None:
         raise ParameterError(f"a report is a web page; give it a name like report.html, not {path}")
 
 
-def _story(result: Result, request: Request) -> Story:
+def _story(result: Result[Any], request: Request) -> Story:
     tell = next((tell for kind, tell in _STORIES.items() if isinstance(result, kind)), None)
     if tell is None:
         raise ParameterError(
@@ -75,7 +75,7 @@ def _story(result: Result, request: Request) -> Story:
         raise ParameterError("null is for a report on a fit; this result has its own hypotheses")
     if request.alternative != "two-sided" and not request.null:
         raise ParameterError("alternative needs a null")
-    return tell(result, request)
+    return tell(record(result), request)
 
 
 def _distinct(texts: Iterable[str], known: Sequence[str] = ()) -> list[str]:
@@ -91,7 +91,10 @@ def _distinct(texts: Iterable[str], known: Sequence[str] = ()) -> list[str]:
 
 def _notices(story: Story) -> list[str]:
     """The notices from reading the data. Rivals read the same rows, so theirs are given once."""
-    found = [*story.notices, *(notice for fit in story.fits.values() for notice in fit.notices)]
+    found = [
+        *story.notices,
+        *(notice for fit in story.fits.values() for notice in fit.table.notices),
+    ]
     return [say.sentence(n) for n in (dict.fromkeys(found) if len(story.fits) > 1 else found)]
 
 
@@ -101,13 +104,13 @@ def _methods(story: Story, files: Sequence[DataFile], whole: bool, notices: list
     said, more = common + notices[:_IN_METHODS], len(notices) - _IN_METHODS
     said += [f"Reading gave {more:,} more notices."] * (more > 0)
     for name, fit in story.fits.items():
-        said += methods.model(fit.model, fit._declared, name)
+        said += methods.model(fit.model, name, fit)
         own = [text for text in data.described(fit) if text not in common]
         said += [f"For that model, {text[0].lower()}{text[1:]}" for text in own]
     said += methods.engines(fits, list(story.fits))
     said += story.methods
     said.append(f"The analysis used pseudocount {__version__}.")
-    rows = story.rows or next((fit._table for fit in fits if fit.model.columns), None)
+    rows = story.rows or next((fit.table for fit in fits if fit.model.columns), None)
     if fits and rows is None:
         said.append("The data were inside the likelihood function, and so have no checksum.")
     return " ".join(said + data.checksum(rows, files, whole and all(f.path for f in files)))
@@ -124,7 +127,7 @@ def _manuals(story: Story) -> dict[str, list[layout.Lines]]:
 
 
 def write(
-    result: Result,
+    result: Result[Any],
     path: str | os.PathLike[str],
     *,
     mass: float = 0.95,
@@ -147,27 +150,25 @@ def write(
     with python_warnings.catch_warnings(record=True) as caught:
         python_warnings.simplefilter("always", PseudocountWarning)
         story = _story(result, request)
-        read = [*files, *(file for fit in story.fits.values() for file in fit._files)]
+        read = [*files, *(file for fit in story.fits.values() for file in fit.origin.files)]
         read = list({(f.path, f.name, f.size, f.mtime_ns): f for f in read}.values())
         if Path(path).expanduser().resolve() in (file.path for file in read):
             raise ParameterError(f"{path} holds the data; write the report to another file")
         pictures = list(layout.pictures(result, request.mass))
     arisen = [str(one.message) for one in caught if one.category is PseudocountWarning]
 
-    recipe = None if command else Recipe(result)
+    recipe = None if command else Recipe(record(result))
     if recipe and recipe.altered:
         story.notes.append(_ALTERED)
         story.methods.append(_ALTERED)
     code = recipe.reported(request) if recipe else command
     own = [remarks.of_fit(fit, name) for name, fit in story.fits.items()]
     notices = _notices(story)
-    grave = _distinct(
-        [*(text for one in own for text in one[0]), *story.warnings, *data.changed(read)]
-    )
+    of_fits = (text for one in own for text in one[0])
+    grave = _distinct([*of_fits, *story.warnings, *data.changed(read)])
     notes = _distinct(text for one in own for text in one[1])
-    grave += _distinct(
-        [*warnings, *arisen, *(recipe.warnings if recipe else ())], grave + notes + notices
-    )
+    issued = [*warnings, *arisen, *(recipe.warnings if recipe else ())]
+    grave += _distinct(issued, grave + notes + notices)
     shown = [*(Table(*table) for table in tables), *story.tables]
     notes += _distinct(story.notes)
     page = layout.html(
@@ -178,7 +179,7 @@ def write(
         notes=notes,
         notices=notices[:_MOST_REMARKS],
         more_notices=max(len(notices) - _MOST_REMARKS, 0),
-        has_rows=bool(read) or any("outcome" in f._arguments for f in story.fits.values()),
+        has_rows=bool(read) or any("outcome" in f.origin.arguments for f in story.fits.values()),
         pictures=pictures,
         tables=[layout.laid_out(table) for table in shown],
         methods=_methods(story, read, not (recipe and recipe.altered), notices),

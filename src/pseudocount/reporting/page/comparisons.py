@@ -1,11 +1,13 @@
 """The story of a comparison of models, of a check of one, and of a recovery study."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from pseudocount.analysis.checking.checks import Check
-from pseudocount.analysis.checking.recover import Recovery
-from pseudocount.analysis.evidence.compare import Comparison
-from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.analysis.checking.checks import Replicated
+from pseudocount.analysis.checking.recover import Study
+from pseudocount.analysis.evidence.selection import Frequencies
+from pseudocount.analysis.evidence.weighing import Weighing
 from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.reporting.page import methods
 from pseudocount.reporting.page import wording as say
@@ -20,11 +22,11 @@ _RELATIVE = (
 )
 
 
-def _as_a_whole(whole: Comparison) -> list[str]:
-    names, logs = [say.label(name) for name in whole.fits], whole._log_posterior[0]
+def _as_a_whole(whole: Weighing) -> list[str]:
+    names, logs = [say.label(name) for name in whole.fits], whole.log_posterior[0]
     if np.isnan(logs).any():
         return ["The models have no posterior probabilities; see the warnings."]
-    if (whole._notes()[0][np.isfinite(whole._relative[0])] != "").any():
+    if (whole.notes()[0][np.isfinite(whole.relative[0])] != "").any():
         return [_UNRANKED]
     best, second = np.argsort(-logs, kind="stable")[:2]
     tied = [names[i] for i in np.flatnonzero(say.highest(logs))]
@@ -36,14 +38,14 @@ def _as_a_whole(whole: Comparison) -> list[str]:
             f"{len(names)} models: its posterior probability is {say.chance(logs[best])}, from "
             f"{say.chance(whole.prior.log_weights[best])} before the data."
         )
-    log_bf = whole._relative[0, best] - whole._relative[0, second]
-    error = np.hypot(*whole._errors[0, [best, second]])
+    log_bf = whole.relative[0, best] - whole.relative[0, second]
+    error = np.hypot(*whole.errors[0, [best, second]])
     return [lead, say.evidence(log_bf, error, names[best], names[second])]
 
 
-def _by_group(comparison: Comparison) -> str:
-    logs = comparison._log_posterior
-    doubtful = (comparison._notes() != "") & np.isfinite(comparison._relative)
+def _by_group(comparison: Weighing) -> str:
+    logs = comparison.log_posterior
+    doubtful = (comparison.notes() != "") & np.isfinite(comparison.relative)
     sound = logs[~np.isnan(logs).any(axis=1) & ~doubtful.any(axis=1)]
     if not len(sound):
         return "No group has a reliable comparison; see the warnings."
@@ -52,34 +54,34 @@ def _by_group(comparison: Comparison) -> str:
     return said + f" There is no reliable comparison in {lacking:,}." * bool(lacking)
 
 
-def of_comparison(comparison: Comparison, request: Request) -> Story:
+def of_comparison(comparison: Weighing, request: Request) -> Story:
     """Which model the data favour, in each group and in all together."""
     fits, whole = comparison.fits, comparison.total()
     key = (
         f"BF10 is for each model against {say.label(next(iter(fits)))}. probability is the "
         "posterior probability of the model. For aic and bic, lower is better."
     )
-    findings, tables = _as_a_whole(whole), [Table(["The models", key], whole._columns())]
+    findings, tables = _as_a_whole(whole), [Table(["The models", key], whole.columns())]
     weights = comparison.prior.log_weights
     shares = say.listed((say.chance(w) for w in weights), len(weights))
     prior = (
         "equal prior probabilities" if np.ptp(weights) < TIE else f"prior probabilities {shares}"
     )
     said = [f"The models were compared by their marginal likelihoods (evidence), with {prior}."]
-    if any(fit.by and not fit.model._pooling for fit in fits.values()):
+    if any(fit.by and not fit.pooling for fit in fits.values()):
         findings = [" ".join(["Suppose that one model holds for all groups.", *findings])]
         said.append("Log evidences were summed over the groups (a fixed-effects comparison).")
-    if comparison._groups.names:
-        at, left_out = first_groups(comparison._first, len(fits))
-        shown = Comparison({k: fit._take(at) for k, fit in fits.items()}, comparison.prior, False)
+    if comparison.groups.names:
+        at, left_out = first_groups(comparison.first, len(fits))
+        shown = replace(comparison, fits={k: fit.take(at) for k, fit in fits.items()})
         findings.insert(0, _by_group(comparison))
-        tables.append(Table(["Each group", key], shown._columns(), len(shown._first.by), left_out))
+        tables.append(Table(["Each group", key], shown.columns(), len(shown.first.by), left_out))
     return Story("Comparison of models", findings, tables, said, fits, notes=[_RELATIVE])
 
 
-def of_selection(selection: Selection, request: Request) -> Story:
+def of_selection(selection: Frequencies, request: Request) -> Story:
     """How common each model is."""
-    columns = selection._columns(request.mass)
+    columns = selection.columns(request.mass)
     order = np.argsort(-columns["frequency"], kind="stable")
     findings = [
         f"The share of the population that follows {say.label(columns['model'][i])} is estimated "
@@ -95,12 +97,12 @@ def of_selection(selection: Selection, request: Request) -> Story:
         f"{say.chance(top)} (protected exceedance). The probability that all are equally common is "
         f"{say.chance(risk) if risk > -700 else 'below 0.001'} (omnibus risk)."
     )
-    if "unreliable" in selection.note:
+    if selection.weighing.doubts():
         findings = [_UNRANKED]
     how = "as an exact sum" if selection.engine == "exact" else "by importance sampling"
     said = [
         "The models were compared by random-effects Bayesian model selection (Stephan et al., "
-        f"2009), with a symmetric Dirichlet({selection._concentration:g}) prior on their "
+        f"2009), with a symmetric Dirichlet({selection.concentration:g}) prior on their "
         "frequencies and protected exceedance "
         f"probabilities (Rigoux et al., 2014). Its posterior was found {how}, not by the "
         f"variational approximation. Intervals are {say.percent(request.mass)} equal-tailed "
@@ -108,20 +110,20 @@ def of_selection(selection: Selection, request: Request) -> Story:
     ]
     table = Table(["How common each model is", methods.key(request.mass)], columns)
     warnings = [selection.note] * bool(selection.note)
-    title, fits = "Random-effects comparison of models", selection._comparison.fits
+    title, fits = "Random-effects comparison of models", selection.weighing.fits
     return Story(title, findings, [table], said, fits, warnings, [_RELATIVE])
 
 
-def of_check(check: Check, request: Request) -> Story:
+def of_check(check: Replicated, request: Request) -> Story:
     """How many observed values the fitted model would not have expected."""
-    columns, mass = check._columns, say.percent(check.mass)
-    outside, total = check._misses()
+    columns, mass = check.columns, say.percent(check.mass)
+    outside, total = check.misses()
     findings = [
         f"{outside:,} of {say.count(total, 'observed value')} fell outside the {mass} interval of "
         "what the fitted model predicts.",
         f"If the model were right, about {say.percent(1 - check.mass)} or fewer would, on average.",
     ]
-    if not check.fit._solution.reliable.all():
+    if not check.fit.solution.reliable.all():
         findings.append("That count includes unreliable fits; see the warnings.")
     key = f"eti is the {mass} predictive interval. A small tail_probability marks a misfit."
     table = Table(["Observed and predicted", key], columns, len(check.fit.by) + len(check.stimuli))
@@ -134,50 +136,50 @@ def of_check(check: Check, request: Request) -> Story:
     return Story(title, findings, [table], said, {"": check.fit}, notes=[note])
 
 
-def of_recovery(recovery: Recovery, request: Request) -> Story:
+def of_recovery(recovery: Study, request: Request) -> Story:
     """How well simulated participants' parameters and models were found again."""
     findings, tables, warnings, mass = [], [], [], say.percent(recovery.mass)
-    rows = [one.row(recovery.mass) for one in recovery._parameters]
+    rows = [one.row(recovery.mass) for one in recovery.parameters]
     for row in rows:
-        name = row["parameter"] + f" of {say.label(row['model'])}" * (len(recovery.models) > 1)
-        correlation = row["correlation"]
+        name = row.parameter + f" of {say.label(row.model)}" * (len(recovery.models) > 1)
+        correlation = row.correlation
         related = "have no defined correlation"
         if not np.isnan(correlation):
             related = f"correlate {'above 0.999' if correlation > 0.999 else f'{correlation:.3f}'}"
         findings.append(
             f"For {name}, the estimates {related} with the true values, and "
-            f"{100 * row['coverage']:.3g}% of the {mass} intervals hold the truth."
+            f"{100 * row.coverage:.3g}% of the {mass} intervals hold the truth."
         )
-        warnings += [f"For {name}: {row['note']}"] * bool(row["note"])
+        warnings += [f"For {name}: {row.note}"] * bool(row.note)
     if len(findings) > _PARAMETERS_SAID:
         findings[_PARAMETERS_SAID:] = ["The table has the other parameters."]
     if rows:
         key = "coverage is the share of intervals that hold the truth; rmse is the typical error."
-        tables.append(Table(["Recovery of parameters", key], recovery._columns()))
-    for row in (row for row in recovery._contests if row["simulated"] == row["fitted"]):
-        name = say.label(row["fitted"])
+        tables.append(Table(["Recovery of parameters", key], recovery.columns()))
+    for own in (own for own in recovery.contests if own.simulated == own.fitted):
+        name = say.label(own.fitted)
         findings.append(
-            f"Of the participants simulated from {name}, {100 * row['share']:.3g}% gave it the "
+            f"Of the participants simulated from {name}, {100 * own.share:.3g}% gave it the "
             "highest evidence."
         )
-        if row["unreliable"] or row["failed"]:
+        if own.unreliable or own.failed:
             warnings.append(
-                f"Of the participants simulated from {name}, {row['failed']:,} could not be "
-                f"compared, and {row['unreliable']:,} had an unreliable fit"
+                f"Of the participants simulated from {name}, {own.failed:,} could not be "
+                f"compared, and {own.unreliable:,} had an unreliable fit"
             )
-    if recovery._contests:
+    if recovery.contests:
         key = "share is how often the fitted model had the highest evidence."
-        tables.append(Table(["Recovery of models", key], recovery._confusion()))
+        tables.append(Table(["Recovery of models", key], recovery.confusion()))
     if not tables:
         findings = ["Every parameter was held fixed, so there was none to recover."]
-    people = [row["participants"] for row in (*rows, *recovery._contests)]
-    said = [text for k, model in recovery.models.items() for text in methods.model(model, model, k)]
+    people = [row.participants for row in rows or recovery.contests]
+    said = [text for k, model in recovery.models.items() for text in methods.model(model, k)]
     said += [
         f"For each model, {say.count(people[0], 'participant')} had parameters drawn from these "
         "priors, responses simulated, and a fit under the same priors (Wilson and Collins, 2019)."
         for _ in people[:1]
     ]
-    said += methods.engines([one.fit for one in recovery._parameters])
+    said += methods.engines([one.fit for one in recovery.parameters])
     said.append(f"Estimates are posterior means, with {mass} equal-tailed credible intervals.")
     note = "These data are simulated. Recovery shows what a design can tell if the model is right."
     return Story("Recovery study", findings, tables, said, {}, warnings, [note], recovery.notices)

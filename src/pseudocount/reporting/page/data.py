@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from pseudocount.core.files import DataFile
-from pseudocount.core.fit import Fit
+from pseudocount.core.reading.files import DataFile
+from pseudocount.core.record import Fitted
 from pseudocount.reporting.page import wording as say
 from pseudocount.tables import Table
 
@@ -55,16 +55,17 @@ def checksum(rows: Table | None, files: Sequence[DataFile], whole: bool) -> list
     return list(filter(None, said))
 
 
-def described(fit: Fit) -> list[str]:
+def described(fit: Fitted) -> list[str]:
     """How many observations there were, and which columns and rows they came from."""
+    n = fit.problem.n.sum()
+    text = f"The data were {say.count(n, 'observation')}"
     if not fit.model.columns:
-        return [f"The data were {say.count(fit._n.sum(), 'observation')}."] * bool(fit._n.sum())
-    text = f"The data were {say.count(fit._n.sum(), 'observation')}"
+        return [f"{text}."] if n else []
     if fit.by:
-        text += f" in {say.count(len(fit._table.groups), 'group')}"
+        text += f" in {say.count(len(fit.groups), 'group')}"
         text += f" (by {say.listed(map(say.label, fit.by))})"
-        text += ", each fitted separately" * (len(fit._table.groups) > 1 and not fit.model._pooling)
-    said, given = [f"{text}."], fit._arguments
+        text += ", each fitted separately" * (len(fit.groups) > 1 and not fit.pooling)
+    said, given = [f"{text}."], fit.origin.arguments
     columns = [
         f"{say.listed(map(say.label, np.atleast_1d(given[role]).tolist()))} ({role})"
         for role in fit.model.columns
@@ -72,7 +73,7 @@ def described(fit: Fit) -> list[str]:
     ]
     if columns:
         said.append(f"The column{'s were' if columns[1:] else ' was'} {say.listed(columns, 20)}.")
-    codes = fit._table.settled.get("outcome")
+    codes = fit.table.settled.get("outcome")
     if isinstance(codes, dict) and codes.keys() - {"0", "1"}:
         ones = [say.label(text) for text, code in sorted(codes.items()) if code == 1]
         ones = [say.label(given["success"])] if "success" in given else ones

@@ -4,8 +4,8 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from pseudocount.analysis.decisions.bet import Bet
-from pseudocount.analysis.decisions.decide import Decision, Subject
+from pseudocount.analysis.decisions.bet import Bet, Wager
+from pseudocount.analysis.decisions.decide import Choice, Subject
 from pseudocount.analysis.decisions.losses import TableLoss
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.story import Request, Story, Table
@@ -14,19 +14,19 @@ from pseudocount.special.logs import Array
 _UNRELIABLE = "The fit is unreliable, so it supports no choice; see the warnings."
 
 
-def stated_losses(decision: Decision) -> dict[Hashable, dict[Hashable, float]] | None:
+def stated_losses(decision: Choice) -> dict[Hashable, dict[Hashable, float]] | None:
     """Each action's loss in each possible state, if the losses were a table."""
-    loss = decision._loss
+    loss = decision.loss
     if not isinstance(loss, TableLoss):
         return None
-    cells = loss._cells
-    logs = cells.log_probabilities(decision._subject.belief)
+    cells = loss.cells
+    logs = cells.log_probabilities(decision.subject.belief)
     possible = np.flatnonzero((logs > -np.inf).reshape(-1, logs.shape[-1]).any(axis=0))
 
     def state(cell: int) -> Hashable:
-        if cells._labels:
-            return list(cells._labels)[cell]
-        low, high = float(cells._low[cell]), float(cells._high[cell])
+        if cells.labels:
+            return list(cells.labels)[cell]
+        low, high = float(cells.low[cell]), float(cells.high[cell])
         if low == high:
             return low
         if np.isinf([low, high]).any():
@@ -38,7 +38,7 @@ def stated_losses(decision: Decision) -> dict[Hashable, dict[Hashable, float]] |
 
     return {
         action: {state(cell): float(row[cell]) for cell in possible.tolist()}
-        for action, row in zip(loss.actions, loss._losses, strict=True)
+        for action, row in zip(loss.actions, loss.losses, strict=True)
     }
 
 
@@ -68,10 +68,10 @@ def _story(title: str, subject: Subject, findings: list[str], table: Table, how:
     return Story(title, findings, [table], said, {"": fit} if fit else {})
 
 
-def of_decision(decision: Decision, request: Request) -> Story:
+def of_decision(decision: Choice, request: Request) -> Story:
     """The action with the least expected loss, and the next best."""
-    names = [say.label(action) for action in decision.actions]
-    expected, optimal = decision._expected, decision._optimal
+    names = [say.label(action) for action in decision.loss.actions]
+    expected, optimal = decision.expected, decision.optimal
 
     def one() -> list[str]:
         best, order = np.flatnonzero(optimal), np.argsort(expected, kind="stable")
@@ -95,7 +95,7 @@ def of_decision(decision: Decision, request: Request) -> Story:
         f"(Berger, 1985, section 4.4), with the losses given "
         + ("as a table." if losses else "by a function.")
     )
-    subject, table = decision._subject, Table(["The actions", key], decision._columns())
+    subject, table = decision.subject, Table(["The actions", key], decision.columns())
     story = _story("Decision", subject, _findings(subject, one, optimal, names), table, how)
     if losses:
         rows = [(str(a), str(s), loss) for a, row in losses.items() for s, loss in row.items()]
@@ -104,26 +104,21 @@ def of_decision(decision: Decision, request: Request) -> Story:
     return story
 
 
-def by_money(bet: Bet) -> bool:
-    """Whether the utility is the money itself."""
-    return bet._utilities == (bet.win, -bet.stake, 0.0)
-
-
-def of_bet(bet: Bet, request: Request) -> Story:
+def of_bet(bet: Wager, request: Request) -> Story:
     """Whether to take it, with the chance and the expected gain."""
-    (take, fair), terms = bet._verdict(), f"a stake of {bet.stake:.12g} to win {bet.win:.12g}"
-    event = bet._terms["event"]
+    (take, fair), terms = bet.verdict(), f"a stake of {bet.stake:.12g} to win {bet.win:.12g}"
+    event, figures = bet.event, Bet(bet, bet.stake, bet.win)
     if not callable(event):
         values = event if isinstance(event, list | tuple | set | frozenset) else [event]
         texts = (f"{v:.12g}" if isinstance(v, float) else str(v) for v in values)
         terms += f" on {say.listed(texts)}"
-    measure = "expected gain" if by_money(bet) else "expected utility"
+    measure = "expected gain" if bet.by_money else "expected utility"
 
     def one() -> list[str]:
         verdict = "is fair" if fair else "is worth taking" if take else "is not worth taking"
-        log = bet.log_probability
+        log = figures.log_probability
         chance = "too small to find" if np.isnan(log) else say.chance(log)
-        gain = 0.0 if fair and by_money(bet) else bet.expected_gain
+        gain = 0.0 if fair and bet.by_money else figures.expected_gain
         return [
             f"By its {measure}, the bet {verdict} at {terms}.",
             f"The chance of winning is {chance}, and the expected gain is {say.number(gain)}.",
@@ -131,9 +126,9 @@ def of_bet(bet: Bet, request: Request) -> Story:
 
     best = np.array([take | fair, ~take])
     how = f"A bet with {terms} was judged by its {measure} (Berger, 1985, chapter 2)."
-    if not by_money(bet):
-        won, lost, kept = (f"{utility:.6g}" for utility in bet._utilities)
+    if not bet.by_money:
+        won, lost, kept = (f"{utility:.6g}" for utility in bet.utilities)
         how += f" The utility was {won} after a win, {lost} after a loss and {kept} with no bet."
     key = "probability is the chance of winning; break_even_odds is the fair stake for a unit won."
-    findings = _findings(bet._subject, one, best, ["to take the bet", "to refuse the bet"])
-    return _story("Bet", bet._subject, findings, Table(["The bet", key], bet._columns()), how)
+    findings = _findings(bet.subject, one, best, ["to take the bet", "to refuse the bet"])
+    return _story("Bet", bet.subject, findings, Table(["The bet", key], bet.columns()), how)

@@ -8,16 +8,18 @@ from numbers import Real
 
 import numpy as np
 
-from pseudocount.analysis.evidence.sequential import History
-from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.analysis.reweighting import EachStep
-from pseudocount.core import summary
-from pseudocount.core.fit import Fit
-from pseudocount.core.null import BayesFactor, against
-from pseudocount.core.pooling import PooledFit
+from pseudocount.analysis.evidence.sequential import Steps
+from pseudocount.analysis.evidence.t_test import Effect
+from pseudocount.core.fit import summary
+from pseudocount.core.fit.hypotheses import finite_parameter
+from pseudocount.core.fit.null import NullTest, against
+from pseudocount.core.fit.pooled import population_columns
+from pseudocount.core.methods.pool import PooledSolution
+from pseudocount.core.problem.problem import StepwiseProblem
+from pseudocount.core.record import Fitted
 from pseudocount.distributions import Finite
+from pseudocount.distributions.description import has_numbers
 from pseudocount.distributions.numerics.probe import TIE, kind_of
-from pseudocount.errors import UndefinedError
 from pseudocount.reporting.page import methods, remarks
 from pseudocount.reporting.page import wording as say
 from pseudocount.reporting.page.story import MAX_ROWS, Request, Story, Table
@@ -31,9 +33,9 @@ _DEPENDS = "A Bayes factor depends on the priors, and is not the probability of 
 _PART = "These groups were picked from a larger fit, all of whose groups informed the estimates."
 
 
-def first_groups(fit: Fit, rows_each: int) -> tuple[Array, str]:
+def first_groups(fit: Fitted, rows_each: int) -> tuple[Array, str]:
     """The positions of the groups that one table has room for, and what that leaves out."""
-    size, room = len(fit._table.groups), max(1, MAX_ROWS // rows_each)
+    size, room = len(fit.groups), max(1, MAX_ROWS // rows_each)
     if size <= room:
         return np.arange(size), ""
     return np.arange(room), (
@@ -42,21 +44,11 @@ def first_groups(fit: Fit, rows_each: int) -> tuple[Array, str]:
     )
 
 
-def _cut(test: BayesFactor | None, at: Array) -> BayesFactor | None:
-    if test is None:
-        return None
-    return replace(test, log_bf10=test.log_bf10[at], error=test.error[at], note=test.note[at])
+def _rows_each(fit: Fitted) -> int:
+    return sum(len(fit.parameters.part_names(name)) for name in fit.estimated or fit.names)
 
 
-def _free(fit: Fit) -> list[str]:
-    return [name for name in fit._names if name in fit._solution.marginals]
-
-
-def _rows_each(fit: Fit) -> int:
-    return sum(len(summary.part_names(fit.model, name)) for name in _free(fit) or fit._names)
-
-
-def _named(fit: Fit, name: str) -> str:
+def _named(fit: Fitted, name: str) -> str:
     """A parameter with its meaning, where that is short."""
     parameter = fit.model.parameters.get(name)
     meaning = re.split(r"[.;:] |\.$", parameter.doc)[0] if parameter else ""
@@ -103,18 +95,18 @@ def _likeliest(subject: str, belief: Finite) -> str:
     )
 
 
-def _one_group(fit: Fit, at: int, mass: float, glossed: bool = True) -> Iterator[str]:
-    solution = fit._solution
+def _one_group(fit: Fitted, at: int, mass: float, glossed: bool = True) -> Iterator[str]:
+    solution = fit.solution
     if not solution.defined[at]:
         yield "There is no posterior, and so no estimate; see the warnings."
         return
     if not solution.reliable[at]:
         yield "The fit is unreliable, so its numbers should not be quoted; see the warnings."
         return
-    if fit.model.columns and not fit._n[at]:
+    if fit.model.columns and not fit.problem.n[at]:
         yield "There are no observations, so what follows comes from the prior alone."
-    for name in _free(fit):
-        belief, parts = summary.parts(fit, name)[at], summary.part_names(fit.model, name)
+    for name in fit.estimated:
+        belief, parts = fit.parts(name)[at], fit.parameters.part_names(name)
         if isinstance(belief, Finite) and len(parts) == 1:
             yield _likeliest(_named(fit, name) if glossed else name, belief)
             continue
@@ -124,19 +116,18 @@ def _one_group(fit: Fit, at: int, mass: float, glossed: bool = True) -> Iterator
             yield estimate(_named(fit, part) if glossed else part, row, mass, atoms)
 
 
-def _ranges(fit: Fit, usable: Array) -> Iterator[str]:
+def _ranges(fit: Fitted, usable: Array) -> Iterator[str]:
     """For each parameter, how the estimates spread over some groups."""
-    groups = fit._table.groups
-    for name in _free(fit):
-        belief, parts = summary.parts(fit, name), summary.part_names(fit.model, name)
+    groups = fit.groups
+    for name in fit.estimated:
+        belief, parts = fit.parts(name), fit.parameters.part_names(name)
         if getattr(fit.model.parameters.get(name), "period", None):
             yield f"{_named(fit, name)} is an angle; the table has each group's estimate."
             continue
-        try:
-            centre, values = "mean", belief.mean().reshape(len(groups), -1)[usable]
-        except UndefinedError:  # labels that are not numbers
+        if isinstance(belief, Finite) and not has_numbers(belief):
             yield _modes(_named(fit, name), belief[usable])
             continue
+        centre, values = "mean", belief.mean().reshape(len(groups), -1)[usable]
         if not np.isfinite(values).all():
             centre, values = "median", belief.median().reshape(len(groups), -1)[usable]
         for part, column in zip(parts, values.T, strict=True):
@@ -158,9 +149,9 @@ def _some(sentences: Iterator[str]) -> list[str]:
     return said[:_MOST_SAID] + ["The table has the other estimates."] * (len(said) > _MOST_SAID)
 
 
-def _estimates(fit: Fit, mass: float) -> list[str]:
-    groups = fit._table.groups
-    if not _free(fit):
+def _estimates(fit: Fitted, mass: float) -> list[str]:
+    groups = fit.groups
+    if not fit.estimated:
         return ["Every parameter was held fixed, so nothing was estimated."]
     if not groups.names:
         return _some(_one_group(fit, 0, mass))
@@ -169,7 +160,7 @@ def _estimates(fit: Fit, mass: float) -> list[str]:
             f"Group {say.group(groups, i)}: {' '.join(_some(_one_group(fit, i, mass, not i)))}"
             for i in range(len(groups))
         ]
-    usable = np.flatnonzero(fit._solution.reliable & (fit._n > 0))
+    usable = np.flatnonzero(fit.solution.reliable & (fit.problem.n > 0))
     if not len(usable):
         return ["No group has a reliable estimate from data; see the warnings."]
     lead = (
@@ -179,10 +170,10 @@ def _estimates(fit: Fit, mass: float) -> list[str]:
     return [lead] * (len(usable) < len(groups)) + _some(_ranges(fit, usable))
 
 
-def _test(fit: Fit, test: BayesFactor | None) -> list[str]:
+def _test(fit: Fitted, test: NullTest | None) -> list[str]:
     if test is None:
         return []
-    groups, sound = fit._table.groups, fit._solution.reliable
+    groups, sound = fit.groups, fit.solution.reliable
     if not groups.names:
         return [say.hypotheses(test), say.verdict(test, sound)]
     if len(groups) > _ONE_BY_ONE:
@@ -193,27 +184,30 @@ def _test(fit: Fit, test: BayesFactor | None) -> list[str]:
     return [say.hypotheses(test), *each]
 
 
-def _with_test(story: Story, fit: Fit, test: BayesFactor | None, unit: str = "group") -> Story:
+def _with_test(story: Story, fit: Fitted, test: NullTest | None, unit: str = "group") -> Story:
     """The story with the methods and the doubts of a Bayes factor, if there is one."""
     if test is not None:
         story.methods += methods.bayes_factor(test)
-        defined, groups = fit._solution.defined, fit._table.groups
+        defined, groups = fit.solution.defined, fit.groups
         story.warnings += remarks.gathered(test.note, defined, groups, unit)
         story.notes.append(_DEPENDS)
-        if " given " in test.h1:
+        if test.restricted:
             story.notes.append("The estimates use the whole prior, not only its part under H1.")
         if unit == "group" and len(groups) > 1:
             story.notes.append("Each group is tested alone, with no allowance for their number.")
     return story
 
 
-def _population(fit: PooledFit, mass: float) -> tuple[list[str], Table]:
-    columns, name = fit.population._columns(mass), next(iter(fit.model.parameters))
+def _population(fit: Fitted, solution: PooledSolution, mass: float) -> tuple[list[str], Table]:
+    columns, name = (
+        population_columns(solution.population, mass),
+        solution.population.problem.pooled,
+    )
     heading = ["The population", methods.key(mass)]
-    if fit._whole and np.isfinite(fit.log_evidence):
-        heading.append(f"The log evidence of all groups together is {fit.log_evidence:.3f}.")
+    if solution.whole and np.isfinite(total := fit.total_log_evidence()):
+        heading.append(f"The log evidence of all groups together is {total:.3f}.")
     table = Table(heading, columns)
-    if not fit._solution.reliable.all():
+    if not fit.solution.reliable.all():
         return [], table
     subjects = {
         "mean": f"The population's mean of {name}",
@@ -233,54 +227,54 @@ def _population(fit: PooledFit, mass: float) -> tuple[list[str], Table]:
     return said, table
 
 
-def of_fit(fit: Fit, request: Request) -> Story:
+def of_fit(fit: Fitted, request: Request) -> Story:
     """A fit of any kind."""
     mass = request.mass
     test = against(fit, request.null, request.alternative) if request.null else None
     at, left_out = first_groups(fit, _rows_each(fit))
-    shown = fit._take(at) if left_out else fit
-    columns = summary.summarise(shown, mass, _cut(test, at))
+    shown = remarks.without_dependence(fit.take(at) if left_out else fit)
+    columns = summary.summarise(shown, mass, test and test.take(at))
     findings, tables = _estimates(fit, mass) + _test(fit, test), []
-    if isinstance(fit, PooledFit):
-        said, table = _population(fit, mass)
+    if isinstance(fit.solution, PooledSolution):
+        said, table = _population(fit, fit.solution, mass)
         findings, tables = said + findings, [table]
         del columns["log_evidence"]
-        columns["note"] = remarks.without_dependence(columns["note"])
-    elif not _free(fit) and not fit.by:
-        findings.append(f"The log likelihood of the data is {fit.log_evidence:.3f}.")
+    elif not fit.estimated and not fit.by:
+        findings.append(f"The log likelihood of the data is {fit.log_evidence[0]:.3f}.")
     tables.append(Table(["Estimates", methods.key(mass)], columns, len(fit.by), left_out))
-    if fit.engine == "enumerate" and len(fit.model._free) == 1:
-        (prior,) = fit.model._free.values()
-        at, left_out = first_groups(fit, prior.log_weights.size)  # type: ignore[attr-defined]
+    if fit.solution.engine == "enumerate" and len(fit.parameters.free) == 1:
+        at, left_out = first_groups(fit, finite_parameter(fit)[1].log_weights.size)
         rule = "Posterior odds = likelihood ratio x prior odds, against the first value."
-        columns = summary.hypotheses(fit._take(at))
+        columns = summary.hypotheses(fit.take(at))
         tables.append(Table(["Hypotheses", rule], columns, len(fit.by), left_out))
-    outcome = fit._arguments.get("outcome")
+    outcome = fit.origin.arguments.get("outcome")
     title = methods.title(fit.model) + f": {say.clipped(str(outcome), 60)}" * bool(outcome)
     title += f" by {say.clipped(', '.join(fit.by), 80)}" * bool(fit.by)
-    story = Story(title, findings, tables, [methods.intervals(mass)] * bool(_free(fit)), {"": fit})
-    if isinstance(fit, PooledFit) and not fit._whole:
+    said = [methods.intervals(mass)] * bool(fit.estimated)
+    story = Story(title, findings, tables, said, {"": fit})
+    if isinstance(fit.solution, PooledSolution) and not fit.solution.whole:
         story.notes.append(_PART)
         story.methods.append(_PART)
     return _with_test(story, fit, test)
 
 
-def of_t_test(result: TTest, request: Request) -> Story:
+def of_t_test(result: Effect, request: Request) -> Story:
     """The Bayes factor first, and then the effect size."""
-    fit, test, mass = result._fit, result._test, request.mass
+    fit, test, mass = result.fit, result.test, request.mass
     at, left_out = first_groups(fit, 1)
-    shown = replace(result, _fit=fit._take(at), _test=_cut(test, at) or test)
+    shown = replace(result, fit=fit.take(at), test=test.take(at))
     findings = [f"The effect size is {result.effect}.", *_test(fit, test), *_estimates(fit, mass)]
     key = f"mean, sd and median are those of the effect size. {methods.key(mass)}"
-    table = Table(["The test", key], shown._columns(mass), len(fit.by), left_out)
+    table = Table(["The test", key], shown.columns(mass), len(fit.by), left_out)
     said = [f"The effect size was {result.effect}.", methods.intervals(mass)]
     if not fit.by:
-        said.insert(1, f"The test statistic was t({result.df}) = {say.number(result.t)}.")
+        t, df = (fit.table.values[role][0] for role in ("outcome", "df"))
+        said.insert(1, f"The test statistic was t({int(df)}) = {say.number(t)}.")
     return _with_test(Story("Bayes factor t test", findings, [table], said, {"": fit}), fit, test)
 
 
-def _crossing(history: History, sound: Array) -> str:
-    test = history.bayes_factor
+def _crossing(history: Steps, sound: Array) -> str:
+    test = history.test
     logs = np.where(sound & (test.note == ""), test.log_bf10, np.nan)
     firsts = {"BF10": logs >= np.log(10) - TIE, "BF01": logs <= TIE - np.log(10)}
     reached = sorted((int(steps.argmax()) + 1, k) for k, steps in firsts.items() if steps.any())
@@ -291,21 +285,15 @@ def _crossing(history: History, sound: Array) -> str:
     return f"{said}.{among}"
 
 
-def of_history(history: History, request: Request) -> Story:
+def of_history(history: Steps, request: Request) -> Story:
     """Where the evidence ended, and how it got there."""
-    steps, rows, mass = history._steps, history._rows, request.mass
-    test = history.bayes_factor if history._null else None
-    ends = np.flatnonzero(np.diff(rows.index, append=-1))
-    last = steps._take(ends)
-    groups = rows.groups.take(rows.index[ends])
-    # A step's count of observations is a running total, which the last steps alone would lose.
-    values = {**last._table.values, "trials": steps._n[ends]}
-    model = steps.model._model if isinstance(steps.model, EachStep) else steps.model
-    last = replace(last, model=model, _table=replace(last._table, groups=groups, values=values))
+    steps, rows, mass = history.fit, history.rows, request.mass
+    test = history.test if history.null else None
+    (last, ends), stepwise = history.last(), isinstance(steps.problem, StepwiseProblem)
     findings = ["These are the results after the last row.", *_estimates(last, mass)]
-    findings += _test(last, _cut(test, ends))
+    findings += _test(last, test and test.take(ends))
     if test is not None and len(ends) == 1:
-        findings.append(_crossing(history, steps._solution.reliable))
+        findings.append(_crossing(history, steps.solution.reliable))
 
     each, total = _rows_each(steps), len(rows.index)
     room = max(2, MAX_ROWS // 4 // each)
@@ -317,19 +305,19 @@ def of_history(history: History, request: Request) -> Story:
     else:
         some, left_out = first_groups(last, each)
         at, left_out = ends[some], f"Only the last step of a group is shown. {left_out}"
-    if isinstance(steps.model, EachStep):
+    if stepwise:
         kept = (at[:, None] * each + np.arange(each)).ravel()
-        columns = {name: column[kept] for name, column in history._columns(mass).items()}
+        columns = {name: column[kept] for name, column in history.columns(mass).items()}
     else:
-        columns = summary.summarise(steps._take(at), mass, _cut(test, at))
+        columns = summary.summarise(steps.take(at), mass, test and test.take(at))
     table = Table(["Step by step", methods.key(mass)], columns, len(steps.by), left_out)
     said = ["The results were computed after each row, in the order of the data."]
-    if isinstance(steps.model, EachStep) and steps.engine == "integrate":
+    if stepwise and steps.solution.engine == "integrate":
         said.append("Some steps were integrated, and those between them found by reweighting.")
     said.append(methods.intervals(mass))
-    story = Story(f"{methods.title(model)}, row by row", findings, [table], said, {"": last})
+    story = Story(f"{methods.title(steps.model)}, row by row", findings, [table], said, {"": last})
     story.rows = rows
-    earlier = ~steps._solution.reliable
+    earlier = ~steps.solution.reliable
     earlier[ends] = False
-    story.warnings += remarks.gathered(steps._solution.notes, earlier, steps._table.groups, "step")
+    story.warnings += remarks.gathered(steps.solution.notes, earlier, steps.groups, "step")
     return _with_test(story, steps, test, "step")

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from pseudocount.core.record import Result
 from pseudocount.display.cells import Cells, cells, printable
 from pseudocount.reporting.page.story import MAX_ROWS, Table
 from pseudocount.reporting.page.wording import clipped
-from pseudocount.reporting.results import Result
 
 _RIGHT_TO_LEFT = (
     "[\u0590-\u08ff\ufb1d-\ufdff\ufe70-\ufefc\U00010800-\U00010fff\U0001e800-\U0001efff]"
@@ -104,7 +104,7 @@ class Image(NamedTuple):
     height: int
 
 
-def pictures(result: Result, mass: float) -> Iterator[Image]:
+def pictures(result: Result[Any], mass: float) -> Iterator[Image]:
     """Each plot as the address of an image, in which nothing can run or be fetched."""
     from pseudocount.reporting.plots import dispatch, render
 

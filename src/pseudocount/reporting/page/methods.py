@@ -3,19 +3,20 @@
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from pseudocount.analysis.evidence.t_test import _Effect
-from pseudocount.core.fit import Fit
+from pseudocount.analysis.evidence.t_test import EffectSize
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.declare.priors import describe
+from pseudocount.core.fit.null import NullTest
+from pseudocount.core.hooks import Declaration, given_priors, parameter_map
 from pseudocount.core.likelihood import OwnLikelihood
-from pseudocount.core.model import Model
-from pseudocount.core.null import BayesFactor
-from pseudocount.core.priors import describe
+from pseudocount.core.methods.numerical import prior_space
+from pseudocount.core.problem.pooled import PooledProblem
+from pseudocount.core.record import Fitted, Origin
 from pseudocount.distributions import Distribution, NormalInverseGamma
 from pseudocount.distributions.base import format_value
-from pseudocount.engines.integration.integrate import PriorSpace
 from pseudocount.models.catalogue import catalogue, manual
 from pseudocount.reporting.page import wording as say
 from pseudocount.special.logs import Array
@@ -32,14 +33,14 @@ _ENGINES = {
 }
 
 
-def title(model: Model) -> str:
+def title(model: Declaration) -> str:
     """A model's name at the head of a page."""
     return "Fit of a likelihood" if isinstance(model, OwnLikelihood) else type(model).__name__
 
 
-def documentation(model: Model) -> str:
+def documentation(model: Declaration) -> str:
     """What a model's class says of itself, with its equations and sources."""
-    unnamed = isinstance(model, OwnLikelihood | _Effect) or not type(model).__doc__
+    unnamed = isinstance(model, OwnLikelihood | EffectSize) or not type(model).__doc__
     return "" if unnamed else manual(type(model))
 
 
@@ -51,7 +52,7 @@ def _distribution(prior: Distribution) -> str:
     return repr(prior)
 
 
-def _priors(priors: Mapping[str, Any], origins: Mapping[str, str], whose: str) -> Iterator[str]:
+def _priors(priors: Values, origins: Mapping[str, str], whose: str) -> Iterator[str]:
     free, held = [], []
     for name, prior in priors.items():
         if not isinstance(prior, Distribution):
@@ -68,32 +69,34 @@ def _priors(priors: Mapping[str, Any], origins: Mapping[str, str], whose: str) -
         yield f"Held fixed: {say.listed(held, 200)}."
 
 
-def _pooling(bound: Model, declared: Model) -> Iterator[str]:
-    pooling, family = bound._pooling, bound._population.__name__.lower().removesuffix("s")
-    name, priors = next(iter(bound.parameters)), dict(pooling["priors"])
+def _pooling(problem: PooledProblem, origin: Origin) -> Iterator[str]:
+    name, family, pooling = problem.pooled, problem.family.name, problem.pooling
+    priors, free = pooling.priors, pooling.free
     yield f"Groups were partially pooled: each one's {name} came from one {family} distribution."
-    if pooling["empirical"]:
-        if free := pooling["free"]:
-            yield (
-                f"Its {say.listed(free)} {'were' if free[1:] else 'was'} set by maximum marginal "
-                "likelihood (empirical Bayes)."
-            )
-        priors = {k: v for k, v in priors.items() if k not in pooling["free"]}
-    given = declared._pooling["priors"].keys() | declared._given.keys()
-    unscaled = ("concentration", "shape", *["mean"] * (family == "beta"))
+    if pooling.empirical and free:
+        yield (
+            f"Its {say.listed(free)} {'were' if free[1:] else 'was'} set by maximum marginal "
+            "likelihood (empirical Bayes)."
+        )
+        priors = {k: v for k, v in priors.items() if k not in free}
+    given = {*given_priors(origin.model), *(origin.procedure.pooling or pooling).priors}
+    scaled = problem.family.scaled_to_data
     origins = {
-        k: "" if k in given else "the default" + ", scaled to the data" * (k not in unscaled)
+        k: "" if k in given else "the default" + ", scaled to the data" * (k in scaled)
         for k in priors
     }
     yield from _priors(priors, origins, "population's ")
 
 
-def model(bound: Model, declared: Model, name: str = "") -> list[str]:
-    """The model, its source, its options and its priors. One of several has a name."""
+def model(bound: Declaration, name: str, fit: Fitted | None = None) -> list[str]:
+    """The model, its source, its options and its priors. One of several has a name.
+
+    A model that was only simulated from has no `fit`, and no prior is then called a default.
+    """
     subject = f"Model {say.label(name)}" if name else "The model"
     if isinstance(bound, OwnLikelihood):
         lead = f"{subject} was a user-defined log likelihood function."
-    elif isinstance(bound, _Effect):
+    elif isinstance(bound, EffectSize):
         lead = "The test was the Bayes factor t test of Rouder et al. (2009)."
     else:
         text = documentation(bound)
@@ -105,15 +108,16 @@ def model(bound: Model, declared: Model, name: str = "") -> list[str]:
         options = [f"{k} = {v}" for k, v in bound.settings.items() if v is not None]
         lead = f"{subject} was {type(bound).__name__}" + f" ({about})" * bool(about) + own
         lead += f", with {say.listed(options, 20)}" * bool(options) + "."
-    if bound._pooling:
-        return [lead, *_pooling(bound, declared)]
-    origins = {}
+    if fit and isinstance(fit.problem, PooledProblem):
+        return [lead, *_pooling(fit.problem, fit.origin)]
+    declared = fit.origin.model if fit else bound
+    origins, given = {}, given_priors(declared)
     for key in bound.priors:
-        stem = key if key in declared.priors else key.partition("[")[0]
+        stem = key if key in declared.priors else parameter_map(bound).parameter_of(key)
         scaled = callable(declared.priors.get(stem))
         default = "the default" + ", set from the data and options" * scaled
-        origins[key] = "" if stem in declared._given or bound is declared else default
-        if stem in declared._given and callable(declared._given[stem]):
+        origins[key] = "" if stem in given or not fit else default
+        if stem in given and callable(given[stem]):
             origins[key] = "set from the data"
     return [lead, *_priors(bound.priors, origins, "")]
 
@@ -130,20 +134,18 @@ def _error(errors: Array | list[float], what: str) -> str:
     return f"{what} was {'at most ' * (len(known) > 1)}{size}."
 
 
-def _engine(fit: Fit) -> str:
-    if fit.engine in _ENGINES:
-        return _ENGINES[fit.engine]
-    effort = fit.model._effort
-    if fit.engine == "pool":
-        if fit.model._pooling["empirical"] or not fit.model._pooling["free"]:
+def _engine(fit: Fitted) -> str:
+    if fit.solution.engine in _ENGINES:
+        return _ENGINES[fit.solution.engine]
+    effort = fit.problem.procedure.effort
+    if fit.pooling:
+        if fit.pooling.empirical or not fit.pooling.free:
             return "Given the population, each group's posterior was computed in closed form."
         return (
             "The population's parameters were integrated out by the trapezoidal rule on a grid, "
             f"with no random numbers (tolerance {effort.tolerance:g})."
         )
-    free = [name for name in fit.model.parameters if name not in fit.model._fixed]
-    priors = {name: fit.model._marginal_prior(name) for name in free}
-    spaces = PriorSpace({k: p for k, p in priors.items() if isinstance(p, Distribution)}).spaces
+    spaces = prior_space(fit.parameters).spaces
     summed = ", for each discrete value or component of the priors" * (len(spaces) > 1)
     if max(len(space.axes) for space in spaces) > 1:
         return (
@@ -156,7 +158,7 @@ def _engine(fit: Fit) -> str:
     return "The posterior was found by summing over the values that the priors allow."
 
 
-def engines(fits: Sequence[Fit], names: Sequence[str] = ()) -> list[str]:
+def engines(fits: Sequence[Fitted], names: Sequence[str] = ()) -> list[str]:
     """How the posteriors were found, how exactly, and how many cannot be trusted."""
     fits = list({id(fit): fit for fit in fits}.values()) if not names else fits
     each = [_engine(fit) for fit in fits]
@@ -167,13 +169,13 @@ def engines(fits: Sequence[Fit], names: Sequence[str] = ()) -> list[str]:
             f"For {say.listed(map(say.label, some))}, {text[0].lower()}{text[1:]}"
             for some, text in zip(users, said, strict=True)
         ]
-    numerical = [f._solution.error[f._solution.defined] for f in fits if f.engine == "integrate"]
+    solutions = (fit.solution for fit in fits)
+    numerical = [one.error[one.defined] for one in solutions if one.engine == "integrate"]
     said.append(_error(np.concatenate([[], *numerical]), "The standard error of the log evidence"))
-    grids = [f.population._grid for f in fits if f.engine == "pool"]  # type: ignore[attr-defined]
-    bounds = [grid.error for grid in grids if grid.steps]
+    bounds = [f.population.grid.error for f in fits if f.population and f.population.grid.steps]
     said.append(_error(bounds, "The bound on the error of the log of that integral"))
-    if doubtful := sum(int((~fit._solution.reliable).sum()) for fit in fits):
-        total = sum(len(fit._table.groups) for fit in fits)
+    if doubtful := sum(int((~fit.solution.reliable).sum()) for fit in fits):
+        total = sum(len(fit.groups) for fit in fits)
         some = f"{doubtful:,} of the {total:,} fits" if total > 1 else "The fit"
         said.append(f"{some} gave no posterior or an unreliable one.")
     return list(filter(None, said))
@@ -192,7 +194,7 @@ def key(mass: float) -> str:
     return f"Intervals hold {say.percent(mass)} of the posterior."
 
 
-def bayes_factor(test: BayesFactor) -> list[str]:
+def bayes_factor(test: NullTest) -> list[str]:
     """The two hypotheses, and the numerical error if there is one."""
     said = [f"The Bayes factor BF10 compares H1, {test.h1}, with H0, {test.h0}."]
     if np.any(test.error > 0):

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from pseudocount import distributions
-from pseudocount.analysis.checking.checks import Check
-from pseudocount.analysis.checking.recover import Recovery
-from pseudocount.analysis.decisions.bet import Bet
-from pseudocount.analysis.decisions.decide import Decision, Subject
-from pseudocount.analysis.evidence.compare import Comparison
-from pseudocount.analysis.evidence.selection import Selection
-from pseudocount.analysis.evidence.sequential import History
-from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.core import data as rows
-from pseudocount.core.fit import Fit
+from pseudocount.analysis.checking.checks import Replicated
+from pseudocount.analysis.checking.recover import Study
+from pseudocount.analysis.decisions.bet import Wager
+from pseudocount.analysis.decisions.decide import Choice, Subject
+from pseudocount.analysis.evidence.selection import Frequencies
+from pseudocount.analysis.evidence.sequential import Steps
+from pseudocount.analysis.evidence.t_test import Effect
+from pseudocount.analysis.evidence.weighing import Weighing
+from pseudocount.core import rows as rows
+from pseudocount.core.hooks import Declaration, given_priors
 from pseudocount.core.likelihood import OwnLikelihood
-from pseudocount.core.model import Model
-from pseudocount.core.source import Source
+from pseudocount.core.problem.problem import source_for
+from pseudocount.core.record import Fitted
 from pseudocount.distributions import Distribution, Finite, Mixture
 from pseudocount.distributions.families.frozen import Scipy
 from pseudocount.engines.integration.integrate import Effort
@@ -31,12 +31,13 @@ from pseudocount.models import Proportion
 from pseudocount.models.catalogue import catalogue
 from pseudocount.reporting.page.decisions import stated_losses
 from pseudocount.reporting.page.story import Request
-from pseudocount.reporting.results import Result
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table, names_files
 
 #: The most numbers in one array, or labels in one list, that are written out.
 _MOST = 2000
+
+_Record = Fitted | Weighing | Steps | Effect | Study | Frequencies | Replicated | Choice | Wager
 
 
 class Name(str):
@@ -58,7 +59,7 @@ def _same(one: Table, other: Table) -> bool:
 class Recipe:
     """Lines of Python that end by making `result`, and what the reader must supply for them."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: _Record) -> None:
         self._lines: list[str] = []
         self._imports = {"import pseudocount as pc"}
         #: A sentence for each thing that the code needs and does not hold.
@@ -115,7 +116,8 @@ class Recipe:
         name, parameters = type(given).__name__, given.parameters
         if isinstance(given, Scipy) and isinstance(given.family, str):
             self._imports.add("import scipy.stats")
-            frozen = self._call(f"scipy.stats.{given.family}", **given._keywords)
+            keywords = {k: v for k, v in parameters.items() if k != "family"}
+            frozen = self._call(f"scipy.stats.{given.family}", **keywords)
             return self._call("pc.from_scipy", frozen)
         if "stacked" in parameters and isinstance(given, Mixture):
             return self._call("pc.Mixture.over", *parameters.values())
@@ -127,28 +129,28 @@ class Recipe:
             return self._call(f"pc.{name}", list(first), **({} if equal else {"log_weights": logs}))
         return self._call(f"pc.{name}", *parameters.values())
 
-    def _model(self, model: Model) -> Name:
+    def _model(self, model: Declaration) -> Name:
         name = type(model).__name__
         if type(model) in catalogue().values():
             name = f"pc.models.{name}"
         else:
             self._need(name, f"Import or define your class {name} first.")
         options = {k: v for k, v in model.settings.items() if v != model.options[k].default}
-        return self._call(name, **model._given, **options)
+        return self._call(name, **given_priors(model), **options)
 
     @staticmethod
-    def _keywords(fit: Fit) -> dict[str, Any]:
+    def _keywords(fit: Fitted) -> dict[str, Any]:
         """The columns, the reading and the effort, where they are not the defaults."""
-        given = {k: list(v) if isinstance(v, tuple) else v for k, v in fit._arguments.items()}
+        given = {k: list(v) if isinstance(v, tuple) else v for k, v in fit.origin.arguments.items()}
         given = {k: v for k, v in given.items() if v != []}
         given |= {k: given[k][0] for k in ("by", "where") if len(given.get(k, ())) == 1}
         usual = vars(Effort())
-        return given | {k: v for k, v in vars(fit._declared._effort).items() if v != usual[k]}
+        return given | {k: v for k, v in vars(fit.origin.procedure.effort).items() if v != usual[k]}
 
-    def _files(self, fit: Fit) -> str | list[str] | list[Name]:
+    def _files(self, fit: Fitted) -> str | list[str] | list[Name]:
         """The files, with no more of their folders than tells them apart."""
-        paths = [file.path for file in fit._files if file.path]
-        names = [file.name for file in fit._files]
+        paths = [file.path for file in fit.origin.files if file.path]
+        names = [file.name for file in fit.origin.files]
         depth = 1
         while len(set(names)) < len(set(paths)):
             depth += 1
@@ -159,32 +161,32 @@ class Recipe:
             return [self._call("pathlib.Path", name) for name in names]
         return names if len(names) > 1 else names[0]
 
-    def _selection(self, fit: Fit) -> str:
+    def _selection(self, fit: Fitted) -> str:
         """The index that picks the fit's groups from those of its files.
 
         A fit does not record that it was updated or cut down, so the files are read again to see.
         """
-        paths = [Path(file.path) for file in fit._files if file.path and file.unchanged()]
-        if len(paths) < len(fit._files):
+        paths = [Path(file.path) for file in fit.origin.files if file.path and file.unchanged()]
+        if len(paths) < len(fit.origin.files):
             self._need(
                 "",
                 "The files were not at hand as they were, so this call was not checked against "
                 "them. Check their checksum, and repeat any update or choice of groups.",
             )
             return ""
-        model, held = fit._declared, fit._table
+        model, held = fit.origin.model, fit.table
         try:
             with warnings.catch_warnings(record=True) as caught:
                 warnings.simplefilter("always", PseudocountWarning)
-                table = model._read(Source.of(model._inputs(), paths, fit._arguments))
+                table = fit.problem.read(model, source_for(model, paths, fit.origin.arguments))
             self.warnings += [str(w.message) for w in caught if w.category is PseudocountWarning]
             if _same(table, held):
                 return ""
             self.altered = True
             if fit.by and len(held.groups) < len(table.groups):
-                at = np.array([table.groups.find(label) for label in fit.groups], dtype=int)
+                at = np.array([table.groups.find(label) for label in fit.groups.labels], dtype=int)
                 if _same(rows.select(table, at), held):
-                    return f"[{self._value(fit.groups)}]"
+                    return f"[{self._value(fit.groups.labels)}]"
         except PseudocountError:
             self.altered = True
         self._need(
@@ -194,21 +196,21 @@ class Recipe:
         )
         return ""
 
-    def _fit(self, fit: Fit) -> Name:
-        model, keywords = fit._declared, self._keywords(fit)
+    def _fit(self, fit: Fitted) -> Name:
+        model, keywords = fit.origin.model, self._keywords(fit)
         if isinstance(model, OwnLikelihood):
             text = (
                 "log_likelihood is your function, which a fit cannot write out; if the fit was "
                 "updated, the sum of them. Add vectorized=False if it takes one point at a time."
             )
-            keywords |= {"n": int(fit._n[0])} if fit._n[0] else {}
+            keywords |= {"n": int(fit.problem.n[0])} if fit.problem.n[0] else {}
             likelihood = self._need("log_likelihood", text)
             return self._call("pc.integrate", likelihood, model.priors, **keywords)
-        if pooling := model._pooling:
-            keywords["pool"] = pooling["priors"] or True
-            keywords |= {"empirical": True} if pooling["empirical"] else {}
-        function, values = f"{self._model(model)}.fit", fit._table.values
-        if fit._files:
+        if pooling := fit.origin.procedure.pooling:
+            keywords["pool"] = pooling.priors or True
+            keywords |= {"empirical": True} if pooling.empirical else {}
+        function, values = f"{self._model(model)}.fit", fit.table.values
+        if fit.origin.files:
             return Name(self._call(function, self._files(fit), **keywords) + self._selection(fit))
         if type(model) is Proportion and not fit.by and not pooling and "outcome" not in keywords:
             keywords.pop("success", None)
@@ -225,88 +227,89 @@ class Recipe:
         self._lines.append(f"{name} = {self._value(value)}")
         return Name(name)
 
-    def _belief(self, subject: Subject) -> tuple[Name, dict[str, str]]:
+    def _belief(self, subject: Subject) -> tuple[Name, dict[str, Any]]:
         if subject.fit is None:
             return self._assigned("belief", subject.belief), {}
         named = {"parameter": subject.name} if subject.name else {}
         return self._assigned("fit", self._fit(subject.fit)), named
 
-    def _t_test(self, test: TTest) -> Name:
-        fit = test._fit
-        keywords = {"prior": fit._declared._given["effect"]} if fit._declared._given else {}
-        if test._alternative != "two-sided":
-            keywords["alternative"] = test._alternative
+    def _t_test(self, test: Effect) -> Name:
+        fit = test.fit
+        given = given_priors(fit.origin.model)
+        keywords = {"prior": given["effect"]} if given else {}
+        if test.alternative != "two-sided":
+            keywords["alternative"] = test.alternative
         if fit.by:
             return self._on_data("pc.t_test", **keywords)
-        n = int(fit._n[0])
-        if test.df == n - 1:
-            return self._call("pc.t_test", t=test.t, n=n, **keywords)
-        gap = math.sqrt(max(n * (n - 4 * fit._table.values["size"][0]), 0))
+        n, t = int(fit.problem.n[0]), fit.table.values["outcome"][0]
+        if fit.table.values["df"][0] == n - 1:
+            return self._call("pc.t_test", t=t, n=n, **keywords)
+        gap = math.sqrt(max(n * (n - 4 * fit.table.values["size"][0]), 0))
         larger = round((n + gap) / 2)
-        return self._call("pc.t_test", t=test.t, n=(n - larger, larger), **keywords)
+        return self._call("pc.t_test", t=t, n=(n - larger, larger), **keywords)
 
-    def _history(self, history: History) -> Name:
-        steps = history._steps
-        keywords = self._keywords(steps) | ({"null": history._null} if history._null else {})
-        if history._alternative != "two-sided":
-            keywords["alternative"] = history._alternative
-        model = self._model(steps._declared)
-        if steps._files:
+    def _history(self, history: Steps) -> Name:
+        steps = history.fit
+        keywords = self._keywords(steps) | ({"null": history.null} if history.null else {})
+        if history.alternative != "two-sided":
+            keywords["alternative"] = history.alternative
+        model = self._model(steps.origin.model)
+        if steps.origin.files:
             return self._call("pc.sequential", model, self._files(steps), **keywords)
         return self._on_data("pc.sequential", model, **keywords)
 
-    def _comparison(self, comparison: Comparison) -> Name:
+    def _comparison(self, comparison: Weighing) -> Name:
         self._lines.append("fits = {}")
         for name, fit in comparison.fits.items():
             self._assigned(f"fits[{name!r}]", self._fit(fit))
         prior = comparison.prior
         weights = {"prior": prior.probabilities} if np.ptp(prior.log_weights) else {}
-        total = ".total()" * (comparison._summed and any(f.by for f in comparison.fits.values()))
+        total = ".total()" * (comparison.summed and any(f.by for f in comparison.fits.values()))
         return Name(self._call("pc.compare", Name("fits"), **weights) + total)
 
-    def _recovery(self, recovery: Recovery) -> Name:
+    def _recovery(self, recovery: Study) -> Name:
         text = (
             "design stands for the keywords of the design, which a recovery does not record: its "
             "table or values, and repeat."
         )
         keywords: dict[str, Any] = {"mass": recovery.mass}
-        for one in recovery._parameters[:1]:
-            effort = vars(one.fit._declared._effort)
+        for one in recovery.parameters[:1]:
+            effort = vars(one.fit.origin.procedure.effort)
             keywords |= {k: v for k, v in effort.items() if k == "seed" or v != vars(Effort())[k]}
             keywords["participants"] = len(one.true)
-        if not recovery._parameters:
+        if not recovery.parameters:
             text += " Give the same participants and seed too."
         models = {name: self._model(model) for name, model in recovery.models.items()}
         call = self._call("pc.recover", self._assigned("models", models), **keywords)
         return self._with_rest(call, "design", text)
 
-    def _result(self, result: Result) -> str:
+    def _result(self, result: _Record) -> str:
         match result:
-            case Fit():
+            case Fitted():
                 return self._fit(result)
-            case Comparison():
+            case Weighing():
                 return self._comparison(result)
-            case History():
+            case Steps():
                 return self._history(result)
-            case TTest():
+            case Effect():
                 return self._t_test(result)
-            case Recovery():
+            case Study():
                 return self._recovery(result)
-            case Selection():
-                comparison = self._comparison(result._comparison)
-                return self._call(f"{comparison}.random_effects", result._concentration)
-            case Check():
+            case Frequencies():
+                comparison = self._comparison(result.weighing)
+                return self._call(f"{comparison}.random_effects", result.concentration)
+            case Replicated():
                 fit = self._assigned("fit", self._fit(result.fit))
-                return self._call("pc.check", fit, result.mass, result.draws, seed=result._seed)
-            case Decision():
-                belief, keywords = self._belief(result._subject)
+                return self._call("pc.check", fit, result.mass, result.draws, seed=result.seed)
+            case Choice():
+                belief, keywords = self._belief(result.subject)
                 text = "loss stands for your loss function, which cannot be written out."
                 loss = stated_losses(result)
                 given = self._assigned("loss", loss) if loss else self._need("loss", text)
-                return self._call("pc.decide", belief, list(result.actions), given, **keywords)
-        assert isinstance(result, Bet)
-        belief, keywords = self._belief(result._subject)
-        keywords |= {name: value for name, value in result._terms.items() if value is not None}
+                return self._call("pc.decide", belief, list(result.loss.actions), given, **keywords)
+        belief, keywords = self._belief(result.subject)
+        terms = {"event": result.event, "utility": result.utility, "wealth": result.wealth}
+        keywords |= {name: value for name, value in terms.items() if value is not None}
         return self._call("pc.bet", belief, stake=result.stake, win=result.win, **keywords)
 
     def reported(self, request: Request) -> str:

@@ -1,11 +1,12 @@
 """The warnings and notes of a fit, each once, with the groups that it is about."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 
-from pseudocount.core.fit import Fit
-from pseudocount.core.pooling import DEPENDENT
+from pseudocount.core.methods.pool import PooledSolution
+from pseudocount.core.record import Fitted
 from pseudocount.reporting.page.wording import count, group, label
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups
@@ -37,26 +38,26 @@ def gathered(notes: Array, where: Array, groups: Groups, unit: str = "group") ->
     return found
 
 
-def without_dependence(notes: Array) -> Array:
-    """A pooled fit's notes without the one that every group has, and the page gives once."""
-    plain = {note: note.replace(DEPENDENT, "").strip("; ") for note in set(notes)}
-    return np.array([plain[note].replace("; ; ", "; ") for note in notes], dtype=object)
+def without_dependence(fit: Fitted) -> Fitted:
+    """The fit without the note that every pooled group has, which the page gives once."""
+    if not isinstance(fit.solution, PooledSolution):
+        return fit
+    return replace(fit, solution=replace(fit.solution, notes=fit.solution.own_notes))
 
 
-def of_fit(fit: Fit, name: str) -> tuple[list[str], list[str]]:
+def of_fit(fit: Fitted, name: str) -> tuple[list[str], list[str]]:
     """The warnings and the notes. A fit that is one of several has a name."""
-    solution = fit._solution
+    solution = without_dependence(fit).solution
     grave = ~solution.reliable
     if solution.cautions is not None:
         grave = grave | solution.cautions
-    if fit.model._pooling and fit.model._pooling["empirical"]:
+    if fit.pooling and fit.pooling.empirical:
         grave = np.ones_like(grave)
-    texts = without_dependence(solution.notes) if fit.model._pooling else solution.notes
     about = f"Model {label(name)}. " * bool(name)
     warnings, notes = (
-        [about + text for text in gathered(texts, where, fit._table.groups)]
+        [about + text for text in gathered(solution.notes, where, fit.groups)]
         for where in (grave, ~grave)
     )
-    if fit.model._pooling and not fit.model._pooling["empirical"]:
+    if fit.pooling and not fit.pooling.empirical:
         notes.append(about + _DEPENDENT)
     return warnings, notes

@@ -2,9 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.record import Fitted
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table as Rows
 
@@ -26,7 +27,7 @@ class Request(NamedTuple):
     """What the user asked to be reported."""
 
     mass: float
-    null: Mapping[str, Any] | None
+    null: Values | None
     alternative: str
 
 
@@ -40,7 +41,7 @@ class Story:
     #: Sentences on the analysis, which follow those on the data, the models and the engine.
     methods: list[str]
     #: The fits behind the result. A lone one has the name "".
-    fits: Mapping[str, Fit] = field(default_factory=dict)
+    fits: Mapping[str, Fitted] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     #: What was left out of data that are in none of the fits.

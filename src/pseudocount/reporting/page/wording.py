@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable
 
 import numpy as np
 
-from pseudocount.core.null import BayesFactor
+from pseudocount.core.fit.null import NullTest
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.special.logs import Array
@@ -119,12 +119,12 @@ def evidence(log_bf: float, error: float, one: str, other: str) -> str:
     return f"{text}."
 
 
-def hypotheses(test: BayesFactor) -> str:
+def hypotheses(test: NullTest) -> str:
     """What H0 and H1 stand for."""
     return f"The null hypothesis H0 is {test.h0}, and the alternative H1 is {test.h1}."
 
 
-def verdict(test: BayesFactor, sound: Array, at: int = 0) -> str:
+def verdict(test: NullTest, sound: Array, at: int = 0) -> str:
     """One Bayes factor of many, where `sound` says whose fits can be trusted."""
     log_bf = test.log_bf10[at]
     if not np.isnan(log_bf) and (test.note[at] or not sound[at]):
@@ -135,7 +135,7 @@ def verdict(test: BayesFactor, sound: Array, at: int = 0) -> str:
     return text
 
 
-def verdicts(test: BayesFactor, sound: Array) -> str:
+def verdicts(test: NullTest, sound: Array) -> str:
     """How many groups' Bayes factors point each way."""
     logs = test.log_bf10[sound & (test.note == "") & ~np.isnan(test.log_bf10)]
     bar, lacking = math.log(WEAK) - TIE, len(sound) - len(logs)

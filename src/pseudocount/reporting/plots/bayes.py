@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
 from pseudocount.analysis.integrated import is_tabulated, period
-from pseudocount.core.fit import Fit
-from pseudocount.distributions import Distribution
+from pseudocount.core.likelihood import OwnLikelihood
+from pseudocount.core.record import Fitted
 from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import kind_of
-from pseudocount.reporting.plots.choosing import Quantity, estimated
-from pseudocount.reporting.plots.shapes import log_density, slab
+from pseudocount.reporting.plots.choosing import Quantity
+from pseudocount.reporting.plots.shapes import log_density, single_values, slab
 from pseudocount.special.logs import Array
 
 #: The far tails of a tabulated posterior are extrapolated, so only this much of it is used.
@@ -66,42 +66,36 @@ def _log_ratio(posterior: Univariate, prior: Univariate, turn: float | None, x: 
     return found
 
 
-def _prior(fit: Fit, one: Quantity) -> Any:
-    model = fit.model
-    if one.name not in model.parameters:
+def _prior(fit: Fitted, one: Quantity) -> Univariate | None:
+    parameters = fit.parameters
+    if one.name not in parameters.estimated:
         return None
-    joint: Any = model.priors.get("joint") if one.name not in model.priors else None
-    if joint is not None and not joint.proper:
+    if parameters.joint_prior and not parameters.joint_prior.proper:
         # An improper joint prior has no marginals, unless it is the product of the declared ones.
-        return fit._declared.priors.get(one.name)
-    prior: Any = model._marginal_prior(one.name)
-    if not isinstance(prior, Distribution):
-        return None
-    if one.part is None:
-        return prior
-    return one.of(prior.marginals()) if prior.proper else None  # type: ignore[attr-defined]
+        return fit.origin.model.priors.get(one.name)
+    prior = parameters.marginal_prior(one.name)
+    return one.of(single_values(prior)) if one.part is None or prior.proper else None
 
 
-def update_of(fit: Fit, one: Quantity) -> Update:
+def update_of(fit: Fitted, one: Quantity) -> Update:
     """For a fit of one group."""
-    model, table = fit.model, fit._table
+    model, parameters = fit.model, fit.parameters
     found = Update(one.belief(fit, 0), turn=period(fit, one.name))
-    pooled = bool(model._pooling) and one.name in fit._solution.marginals
-    if one.name in fit._solution.map or one.name in model.priors:
-        own = one.name in fit._solution.ml or one.name in model._fixed
-        ml = one.of(fit._ml(one.name))[0] if own else np.nan
-        found.optima = {"ML": ml, "MAP": one.of(fit._map(one.name))[0]}
+    pooled = bool(fit.pooling) and one.name in fit.solution.marginals
+    if one.name in fit.solution.map or one.name in model.priors:
+        own = one.name in fit.solution.ml or one.name in parameters.fixed
+        ml = one.of(fit.ml(one.name))[0] if own else np.nan
+        found.optima = {"ML": ml, "MAP": one.of(fit.map(one.name))[0]}
     found.optima = {k: _in_turn(v, found.posterior, found.turn) for k, v in found.optima.items()}
-    if pooled:
-        population = fit.population  # type: ignore[attr-defined]
-        found.prior, found.prior_name = population._beliefs(population._nothing)[0], "population"
+    if pooled and fit.population:
+        found.prior, found.prior_name = fit.population.new_group(), "population"
     else:
         found.prior = _prior(fit, one)
-    if one.name not in model.parameters or one.name in model._fixed:
+    if one.name not in parameters.estimated:
         return found
-    others = {k: v[:1] for k, v in fit._solution.map.items() if k != one.name and pooled}
-    has_code = getattr(model, "_terms", ()) is not None
-    if (pooled or estimated(fit) == 1) and one.part is None and has_code:
+    others = {k: v[:1] for k, v in fit.solution.map.items() if k != one.name and pooled}
+    has_code = not isinstance(model, OwnLikelihood) or model._terms is not None
+    if (pooled or parameters.dimension == 1) and one.part is None and has_code:
         bounds = model.parameters[one.name]
         low, high = (bounds.low, bounds.high) if pooled else (-np.inf, np.inf)
 
@@ -109,7 +103,7 @@ def update_of(fit: Fit, one: Quantity) -> Update:
             # A likelihood need not be defined where its prior rules the value out.
             inside = (x >= low) & (x <= high) & (pooled or _allowed(found, x))
             values = np.full(x.shape, np.nan)
-            values[inside] = model._log_kernel({one.name: x[inside], **others}, table)[:, 0]
+            values[inside] = fit.problem.log_kernel({one.name: x[inside], **others})[:, 0]
             return values
 
         found.likelihood = exact
@@ -117,7 +111,7 @@ def update_of(fit: Fit, one: Quantity) -> Update:
             found.gloss = f"The likelihood is this group's, with {', '.join(others)} at its MAP."
     elif found.prior is not None:
         found.likelihood = partial(_log_ratio, found.posterior, found.prior, found.turn)
-        if estimated(fit) > 1:
+        if parameters.dimension > 1:
             found.gloss = (
                 "Each likelihood is averaged over the prior of the other parameters. ML and MAP "
                 "are joint optima, so they need not lie at a peak."

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from pseudocount.analysis.stimuli import named_stimuli
-from pseudocount.core import binding, functions, prediction
-from pseudocount.core.data import group_sums, row_codes
-from pseudocount.core.fit import Fit
+from pseudocount.core.hooks import stimulus_of
+from pseudocount.core.problem import prediction
+from pseudocount.core.record import Fitted
+from pseudocount.core.rows import group_sums, row_codes
 from pseudocount.distributions import Distribution
 from pseudocount.engines.integration.marginals import thinned
 from pseudocount.engines.solution import Points
-from pseudocount.reporting.plots import shapes
+from pseudocount.reporting.plots.shapes import centres, single_values
 from pseudocount.reporting.plots.text import short
 from pseudocount.special.logs import Array
 
@@ -33,34 +34,15 @@ def quantiles(values: Array, weights: Array, shares: float | list[float]) -> Arr
     return np.quantile(values, shares, axis=0, weights=weights, method="inverted_cdf")
 
 
-def channels(fit: Fit) -> list[str]:
+def channels(fit: Fitted) -> list[str]:
     """The labels of an outcome whose shares are drawn. Of two, the first tells all."""
     labels = list(fit.model.labels.get("outcome", ()))
     return labels[:1] if len(labels) == 2 else labels
 
 
-def is_choice(fit: Fit) -> bool:
-    """Whether outcomes are counted, and not measured."""
-    return fit.model.columns["outcome"].kind in ("binary", "label")
-
-
-def outcome_name(fit: Fit) -> str:
+def outcome_name(fit: Fitted) -> str:
     """The user's name for the outcome's column."""
-    return short(fit._arguments.get("outcome", "outcome"))
-
-
-def bins(x: Array, n: Array, count: int) -> Array:
-    """For each x, one of at most `count` ranges with about equal n. Equal values stay together."""
-    at = np.unique(x, return_inverse=True)[1]
-    totals = np.bincount(at, n)
-    place = (count * (np.cumsum(totals) - totals / 2) / totals.sum()).astype(int)
-    return np.unique(place[at], return_inverse=True)[1]
-
-
-def averaged(at: Array, n: Array, *columns: Array) -> list[Array]:
-    """The n of each bin, and its mean of each column."""
-    totals = np.bincount(at, n)
-    return [totals, *(np.bincount(at, n * column) / totals for column in columns)]
+    return short(fit.origin.arguments.get("outcome", "outcome"))
 
 
 @dataclass(frozen=True)
@@ -95,10 +77,10 @@ def near(angles: Array, centre: Array, turn: float) -> Array:
 class Cells:
     """A group's distinct stimuli, or its single trials where order matters."""
 
-    def __init__(self, fit: Fit, at: int, panels: int) -> None:
-        self.fit = own = fit._take(np.array([at]))
-        self.rows, self._panels = own._table.values, panels
-        stimulus, count = fit.model._stimulus(self.rows), len(own._table.index)
+    def __init__(self, fit: Fitted, at: int, panels: int) -> None:
+        self.fit = own = fit.take(np.array([at]))
+        self.rows, self._panels = own.table.values, panels
+        stimulus, count = stimulus_of(self.rows), len(own.table.index)
         first = self.cell = np.arange(count)
         if not fit.model.ordered:
             first, self.cell = row_codes(list(stimulus.values()), count)
@@ -109,11 +91,11 @@ class Cells:
 
     def observed(self, expected: Expected | None = None) -> Array:
         """Each cell's share or mean, by channel. Angles need what is `expected` in each cell."""
-        model, outcome, count = self.fit.model, self.rows["outcome"], self.rows["trials"]
-        if labels := model.labels.get("outcome"):
-            chosen = binding.positions(outcome, labels, "an outcome")[:, None]
+        kind, outcome, count = self.fit.problem.outcome, self.rows["outcome"], self.rows["trials"]
+        if kind.labels:
+            chosen = kind.encoded(outcome)[:, None]
             terms = count[:, None] * (chosen == np.arange(len(channels(self.fit))))
-        elif is_choice(self.fit):
+        elif kind.is_choice:
             terms = outcome[:, None]
         else:
             if expected and expected.turn:
@@ -131,14 +113,14 @@ class Cells:
 
         `size` is the fewest and the most points that may stand for the posterior.
         """
-        model, stimulus = self.fit.model, self.stimulus if stimulus is None else stimulus
+        stimulus = self.stimulus if stimulus is None else stimulus
         count = len(next(iter(stimulus.values()), self.n))
         room = _ROOM // (self._panels * (last or count))
-        points = functions.points_of(model, self.fit._solution)[0]
-        points = sample(points, int(np.clip(room, *size)))
+        points = sample(self.fit.points()[0], int(np.clip(room, *size)))
         design = {**stimulus, "trials": np.ones(count)}
-        each = prediction.outcomes(model, points.values, design, self.rows, last)
-        values, what = (each.mean(), "mean") if is_choice(self.fit) else shapes.centres(each)
+        each = prediction.outcomes(self.fit.problem, points.values, design, self.rows, last)
+        choice = self.fit.problem.outcome.is_choice
+        values, what = (each.mean(), "mean") if choice else centres(single_values(each))
         values = np.atleast_3d(values)[..., : max(1, len(channels(self.fit)))]
         weights, turn = np.exp(points.log_weights), getattr(each, "period", None)
         if turn:

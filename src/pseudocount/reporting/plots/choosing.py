@@ -1,17 +1,16 @@
 """Which groups and parameters of a fit a plot shows."""
 
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping
 from dataclasses import dataclass
 from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.core import summary
-from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.record import Fitted
 from pseudocount.distributions.base import Univariate
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots.style import PANELS, SERIES, SKY, Canvas, Look, entry, line
@@ -23,7 +22,7 @@ from pseudocount.tables import Groups
 CURVES = 50
 
 #: What the options `parameter` and `group` take: one, a list, or None for all.
-Names = str | Sequence[str] | None
+Names = str | list[str] | tuple[str, ...] | None
 Which = Hashable | list[Hashable] | Array
 _T = TypeVar("_T")
 _Batch = TypeVar("_Batch", Array, Univariate)
@@ -41,21 +40,14 @@ class Quantity:
         """This part of an array, or of an array of distributions."""
         return values if self.part is None else values[..., self.part]
 
-    def belief(self, fit: Fit, at: int | slice | Array = slice(None)) -> Univariate:
+    def belief(self, fit: Fitted, at: int | slice | Array = slice(None)) -> Univariate:
         """Its posterior in some groups."""
-        return self.of(summary.parts(fit, self.name))[at]
+        return self.of(fit.parts(self.name))[at]
 
 
-def estimated(fit: Fit) -> int:
-    """How many numbers are free in each group."""
-    model = fit.model
-    free = model.parameters.keys() - model._fixed.keys()
-    return sum(len(model.labels[name]) - 1 if name in model.labels else 1 for name in free)
-
-
-def has_trials(fit: Fit) -> bool:
+def has_trials(fit: Fitted) -> bool:
     """Whether a fit keeps its stimuli and outcomes, and not merely their totals."""
-    return bool(fit.model.columns) and not isinstance(fit.model, ConjugateModel)
+    return bool(fit.model.columns) and not isinstance(fit.problem, ConjugateProblem)
 
 
 def named(parameter: Names, known: Mapping[str, list[_T]]) -> list[_T]:
@@ -69,18 +61,18 @@ def named(parameter: Names, known: Mapping[str, list[_T]]) -> list[_T]:
     return found
 
 
-def quantities(canvas: Canvas, fit: Fit, parameter: Names, most: int = PANELS) -> list[Quantity]:
+def quantities(canvas: Canvas, fit: Fitted, parameter: Names, most: int = PANELS) -> list[Quantity]:
     """Those that were asked for by name, or else all that were estimated."""
     known: dict[str, list[Quantity]] = {}
-    for name in fit._names:
-        parts = summary.part_names(fit.model, name)
+    for name in fit.names:
+        parts = fit.parameters.part_names(name)
         vector = name in fit.model.labels
         known[name] = [Quantity(k, name, i if vector else None) for i, k in enumerate(parts)]
         known |= {one.label: [one] for one in known[name]}
-    for name, levels in fit.model._levels.items():
-        known[name] = [known[f"{name}[{level}]"][0] for level in levels]
+    for name in fit.parameters.levels:
+        known[name] = [one for each in fit.parameters.names_of(name) for one in known[each]]
     if parameter is None:
-        parameter = [k for k in fit._names if k in fit._solution.marginals] or fit._names
+        parameter = fit.estimated or fit.names
     return canvas.first(named(parameter, known), most, "parameters")
 
 
@@ -94,15 +86,15 @@ def positions(groups: Groups, group: Which) -> Array:
     return np.array(list(dict.fromkeys(groups.find(one) for one in listed)))
 
 
-def with_posterior(canvas: Canvas, fit: Fit, group: Which) -> Array:
+def with_posterior(canvas: Canvas, fit: Fitted, group: Which) -> Array:
     """The places of the groups that were asked for and can be drawn."""
-    at, solution = positions(fit._table.groups, group), fit._solution
+    at, solution = positions(fit.groups, group), fit.solution
     defined = solution.defined[at]
     if not defined.any():
         raise UndefinedError(f"there is nothing to draw: {solution.notes[at[0]]}")
     at = canvas.having(at, defined, "a posterior")
     doubts(canvas, np.where(solution.reliable[at], "", solution.notes[at]))
-    if (fit.model._pooling or {}).get("empirical"):
+    if fit.pooling and fit.pooling.empirical:
         canvas.remark("Empirical Bayes: the intervals are too narrow.")
     return at
 

@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.evidence.compare import Comparison
-from pseudocount.analysis.evidence.selection import Selection
+from pseudocount.analysis.evidence.selection import Frequencies
+from pseudocount.analysis.evidence.weighing import Weighing
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.distributions.numerics.probe import TIE
 from pseudocount.errors import UndefinedError
@@ -18,10 +18,7 @@ from pseudocount.special.logs import Array
 
 #: The most models that get a row each.
 MODELS = 20
-
-
-def _leading(canvas: Canvas, scores: Array) -> Array:
-    return canvas.lowest(-scores, MODELS, "{} most probable of {} models")
+_LEADING = "{} most probable of {} models"
 
 
 def _beside(ax: Axes, texts: list[str]) -> None:
@@ -32,8 +29,8 @@ def _beside(ax: Axes, texts: list[str]) -> None:
     ax.spines["bottom"].set_bounds(0, 1)
 
 
-def _bars(canvas: Canvas, comparison: Comparison, logs: Array) -> None:
-    kept, names = _leading(canvas, logs), list(comparison.fits)
+def _bars(canvas: Canvas, comparison: Weighing, logs: Array) -> None:
+    kept, names = canvas.lowest(-logs, MODELS, _LEADING), list(comparison.fits)
     (ax,), y = forest.row_panels(canvas, 1, 2 * len(kept)), np.arange(len(kept))
     ax.barh(y, np.exp(logs[kept]), 0.6, color=style.SKY, label="after the data")
     prior = np.exp(comparison.prior.log_weights[kept])
@@ -89,39 +86,39 @@ def _stacks(canvas: Canvas, ax: Axes, logs: Array, names: list[str], what: str) 
 
 
 def of_comparison(
-    canvas: Canvas, comparison: Comparison, mass: float, *, group: Which = None
+    canvas: Canvas, comparison: Weighing, mass: float, *, group: Which = None
 ) -> None:
     """A bar for each model. Groups get a row each: a Bayes factor, or shares of probability."""
-    groups, names = comparison._groups, shortened(comparison.fits)
+    groups, names = comparison.groups, shortened(comparison.fits)
     at = choosing.positions(groups, group)
-    logs, notes = comparison._log_posterior, comparison._notes()
+    logs, notes = comparison.log_posterior, comparison.notes()
     known = np.all(~np.isnan(logs[at]), axis=1)
     if not known.any():
         reason = next(filter(None, notes[at[0]]), "no model allows the data")
         raise UndefinedError(f"there is nothing to draw: {reason}")
     at, what = canvas.having(at, known, "evidence"), choosing.noun(groups)
     # That a model rules the data out is a result, and no cause for doubt.
-    choosing.doubts(canvas, np.where(np.isfinite(comparison._relative), notes, "")[at], "fits")
+    choosing.doubts(canvas, np.where(np.isfinite(comparison.relative), notes, "")[at], "fits")
     canvas.title = "Comparison of models"
     if len(at) == 1:
         _bars(canvas, comparison, logs[at[0]])
         choosing.single_out(canvas, groups, at)
         fits = comparison.fits.values()
-        if not groups.names and any(fit.by and not fit.model._pooling for fit in fits):
+        if not groups.names and any(fit.by and not fit.pooling for fit in fits):
             canvas.remark("This supposes that one model holds for all groups.")
         return
     (ax,) = forest.row_panels(canvas, 1, len(at))
     if len(names) == 2:
-        _factors(canvas, ax, comparison._relative[at], names, what)
+        _factors(canvas, ax, comparison.relative[at], names, what)
     else:
         _stacks(canvas, ax, logs[at], names, what)
     forest.name_groups(canvas, ax, groups, at)
 
 
-def of_selection(canvas: Canvas, selection: Selection, mass: float) -> None:
+def of_selection(canvas: Canvas, selection: Frequencies, mass: float) -> None:
     """Each model's frequency in the population, and the probability that it is the commonest."""
-    columns = selection._columns(mass)
-    kept = _leading(canvas, columns["frequency"])
+    columns = selection.columns(mass)
+    kept = canvas.lowest(-columns["frequency"], MODELS, _LEADING)
     shown, y = {name: v[kept] for name, v in columns.items()}, np.arange(len(kept))
     left, right = canvas.panels(2, (3.4, 1.4 + 0.3 * len(kept)))
     forest.intervals(left, y, shown["frequency"], (shown["eti_low"], shown["eti_high"]), mass, "")
@@ -130,7 +127,7 @@ def of_selection(canvas: Canvas, selection: Selection, mass: float) -> None:
     right.barh(y, shown["protected_exceedance"], 0.6, color=style.SKY)
     _beside(right, [significant(p, 3) for p in shown["protected_exceedance"]])
     for ax, words in ((left, "frequency in the population"), (right, "protected exceedance")):
-        ax.axvline(1 / len(selection.frequency), label="all equal", **style.GUIDE)
+        ax.axvline(1 / len(selection.exceedance), label="all equal", **style.GUIDE)
         forest.name_rows(canvas, ax, list(shown["model"]), "model", 20)
         style.label(ax, x=words)
     risk = significant(selection.omnibus_risk, 3)

@@ -14,7 +14,8 @@ from pseudocount.analysis.evidence.compare import Comparison
 from pseudocount.analysis.evidence.selection import Selection
 from pseudocount.analysis.evidence.sequential import History
 from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.core.fit import Fit
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.record import Result, record
 from pseudocount.distributions.base import Distribution, checked_mass
 from pseudocount.errors import ParameterError, PseudocountError, UndefinedError, warn
 from pseudocount.reporting.plots import (
@@ -30,13 +31,12 @@ from pseudocount.reporting.plots import (
     replication,
     sensitivity,
 )
-from pseudocount.reporting.plots.choosing import Names, estimated, has_trials
+from pseudocount.reporting.plots.choosing import Names, has_trials
 from pseudocount.reporting.plots.output import KINDS
 from pseudocount.reporting.plots.style import PANELS, Canvas, number
-from pseudocount.reporting.results import Result
 
 #: For each class of result, its kinds of plot with the best first. A function takes the canvas,
-#: the result and the mass, and its keywords are the options that the user may give.
+#: the result's record and the mass, and its keywords are the user's options.
 _PLOTS: dict[type, dict[str, Callable[..., None]]] = {
     Fit: {
         "posterior": posterior.of_fit,
@@ -64,7 +64,7 @@ _PLOTS: dict[type, dict[str, Callable[..., None]]] = {
 _MOST_GROUPS = 1000
 
 
-def _class_of(result: Result) -> type:
+def _class_of(result: Result[Any] | Distribution) -> type:
     """The class under which a result's plots are listed."""
     for listed in _PLOTS:
         if isinstance(result, listed):
@@ -75,32 +75,32 @@ def _class_of(result: Result) -> type:
     )
 
 
-def kinds_of(result: Result) -> list[str]:
+def kinds_of(result: Result[Any] | Distribution) -> list[str]:
     """What a result can show, with what suits it best first."""
     kinds, groups = list(_PLOTS[_class_of(result)]), 1
     if isinstance(result, Distribution):
         groups = int(np.prod(result.batch_shape))
     elif isinstance(result, TTest):
-        groups = len(result._fit._table.groups)
+        groups = len(record(result).fit.groups)
     elif isinstance(result, Fit):
-        groups = len(result._table.groups)
+        fitted = record(result)
         cannot = {
-            "fit": not (result.model.columns and result._n.any()),
-            "predictive": not result.model.columns,
-            "pairs": estimated(result) < 2 and not result.model._pooling,
-            "sensitivity": bool(result.model._pooling),
+            "fit": not (fitted.model.columns and fitted.problem.n.any()),
+            "predictive": not fitted.model.columns,
+            "pairs": fitted.parameters.dimension < 2 and not fitted.pooling,
+            "sensitivity": bool(fitted.pooling),
         }
-        kinds = [kind for kind in kinds if not cannot.get(kind)]
+        kinds, groups = [kind for kind in kinds if not cannot.get(kind)], len(fitted.groups)
     if groups > 1:
         kinds.sort(key=lambda kind: kind != "forest")
-    if isinstance(result, Fit) and has_trials(result) and groups <= PANELS:
+    if isinstance(result, Fit) and has_trials(record(result)) and groups <= PANELS:
         kinds.sort(key=lambda kind: kind != "fit")
     return kinds
 
 
 def draw(
     canvas: Canvas,
-    result: Result,
+    result: Result[Any] | Distribution,
     kind: str | None = None,
     *,
     parameter: Names = None,
@@ -122,17 +122,17 @@ def draw(
     accepted = inspect.signature(function).parameters.values()
     known = [p.name for p in accepted if p.kind is p.KEYWORD_ONLY]
     if isinstance(result, Fit) and any(p.kind is p.VAR_KEYWORD for p in accepted):
-        model = result.model
+        model, declared = record(result).model, record(result).origin.model
         design = [role for role in model.columns if role != "outcome"]
-        priors = {**result._declared.parameters, **model.priors}
-        known += design if kind == "predictive" else list(priors)
+        known += design if kind == "predictive" else list({**declared.parameters, **model.priors})
     for key in (key for key in options if key not in known):
         takes = f"Its options are: {', '.join(known)}" if known else "It has none"
         raise ParameterError(f"the {kind} plot has no option {key!r}. {takes}. {offer}")
     mass = checked_mass(number("mass", mass))
+    inside = result if isinstance(result, Distribution) else record(result)
     try:
         with np.errstate(all="ignore"):
-            function(canvas, result, mass, **options)
+            function(canvas, inside, mass, **options)
         canvas.finish()
     except Exception:
         if canvas.pyplot and canvas.given is None and canvas.axes:
@@ -143,21 +143,22 @@ def draw(
     return canvas
 
 
-def _for_report(result: Result) -> list[str]:
+def _for_report(result: Result[Any] | Distribution) -> list[str]:
     kinds = kinds_of(result)
     if not isinstance(result, Fit):
         return kinds[:1]
-    groups = len(result._table.groups)
+    fitted = record(result)
+    groups = len(fitted.groups)
     wanted = {
         "forest": groups > 1,
         "posterior": groups == 1,
-        "fit": has_trials(result) and groups <= _MOST_GROUPS,
-        "pairs": groups == 1 or (bool(result.model._pooling) and groups <= _MOST_GROUPS),
+        "fit": has_trials(fitted) and groups <= _MOST_GROUPS,
+        "pairs": groups == 1 or (bool(fitted.pooling) and groups <= _MOST_GROUPS),
     }
     return [kind for kind, suits in wanted.items() if suits and kind in kinds]
 
 
-def pictures(result: Result, mass: float = 0.95) -> Iterator[Canvas]:
+def pictures(result: Result[Any] | Distribution, mass: float = 0.95) -> Iterator[Canvas]:
     """The few plots that suit a result, for a report, made one at a time and without pyplot.
 
     One that does not exist for this result is passed over. One that is refused gets a warning.

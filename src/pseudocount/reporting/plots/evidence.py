@@ -3,9 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.evidence.sequential import History
+from pseudocount.analysis.evidence.sequential import Steps
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Finite
+from pseudocount.distributions.description import has_numbers
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, scales, shapes, style
 from pseudocount.reporting.plots.choosing import Names, Which
@@ -36,8 +37,8 @@ def _outline(values: Array) -> Array:
     return kept
 
 
-def _evidence(canvas: Canvas, ax: Axes, history: History, runs: Runs, threshold: float) -> None:
-    test = history.bayes_factor
+def _evidence(canvas: Canvas, ax: Axes, history: Steps, runs: Runs, threshold: float) -> None:
+    test = history.test
     for rows, own in runs:
         look = own | {"color": style.INK} if len(runs) == 1 else own
         kept = _outline(powers := test.log_bf10[rows] / scales.LN10)
@@ -61,19 +62,19 @@ def _hypotheses(canvas: Canvas, ax: Axes, beliefs: Finite, steps: Array, name: s
 
 
 def _estimates(
-    canvas: Canvas, ax: Axes, history: History, one: choosing.Quantity, runs: Runs, mass: float
+    canvas: Canvas, ax: Axes, history: Steps, one: choosing.Quantity, runs: Runs, mass: float
 ) -> None:
-    fit, seen = history._steps, []
+    fit, seen = history.fit, []
     for rows, look in runs:
         kept = _thinned(len(rows))
-        if not (kept := kept[fit._solution.defined[rows[kept]]]).size:
+        if not (kept := kept[fit.solution.defined[rows[kept]]]).size:
             continue
         beliefs, steps = one.belief(fit, rows[kept]), kept + 1
         if len(runs) == 1 and isinstance(beliefs, Finite):
             few = 1 < len(beliefs.labels) <= style.SERIES
-            if few or not shapes.has_numbers(beliefs):
+            if few or not has_numbers(beliefs):
                 return _hypotheses(canvas, ax, beliefs, steps, one.label)
-        if not shapes.has_numbers(beliefs):
+        if not has_numbers(beliefs):
             raise UndefinedError("beliefs about labels cannot share an axis; choose one group")
         centre, name = shapes.centres(beliefs)
         look = look | {"marker": "o" * (len(steps) == 1)}
@@ -101,7 +102,7 @@ def _estimates(
 
 def of_history(
     canvas: Canvas,
-    history: History,
+    history: Steps,
     mass: float,
     *,
     parameter: Names = None,
@@ -111,12 +112,12 @@ def of_history(
     """A panel for the Bayes factor, if there is a null, and one for each parameter."""
     if not (threshold := style.number("threshold", threshold)) > 1:
         raise ParameterError(f"the threshold is a Bayes factor above 1, like 10, not {threshold:g}")
-    fit, groups, tested = history._steps, history._rows.groups, bool(history._null)
+    fit, groups, tested = history.fit, history.rows.groups, bool(history.null)
     shown = choosing.quantities(canvas, fit, parameter, 6 - tested)
     looks = choosing.curves(canvas, groups, choosing.positions(groups, group))
-    bounds = np.searchsorted(history._rows.index, np.arange(len(groups) + 1))
+    bounds = np.searchsorted(history.rows.index, np.arange(len(groups) + 1))
     runs = [(np.arange(bounds[i], bounds[i + 1]), look) for i, look in looks.items()]
-    rows, solution = np.concatenate([rows for rows, _ in runs]), fit._solution
+    rows, solution = np.concatenate([rows for rows, _ in runs]), fit.solution
     if not (defined := solution.defined[rows]).any():
         raise UndefinedError(f"there is nothing to draw: {solution.notes[rows[-1]]}")
     if not defined.all():

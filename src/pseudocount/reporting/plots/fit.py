@@ -8,23 +8,16 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from pseudocount.analysis.checking.checks import check
-from pseudocount.core import prediction
-from pseudocount.core.data import row_codes
-from pseudocount.core.fit import Fit
+from pseudocount.core.fit.pooled import public
+from pseudocount.core.hooks import stimulus_of
+from pseudocount.core.problem import prediction
+from pseudocount.core.record import Fitted, record
+from pseudocount.core.rows import row_codes
 from pseudocount.distributions.base import checked
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
-from pseudocount.reporting.plots.cells import (
-    Cells,
-    Expected,
-    averaged,
-    bins,
-    channels,
-    is_choice,
-    near,
-    outcome_name,
-)
+from pseudocount.reporting.plots.cells import Cells, Expected, channels, near, outcome_name
 from pseudocount.reporting.plots.choosing import Which, has_trials
 from pseudocount.reporting.plots.forest import NAMED
 from pseudocount.reporting.plots.replication import of_check, value_text
@@ -42,16 +35,16 @@ _FEW_CHOICES, _MANY_CELLS = 3, 20
 _REPLICATIONS, _OUTSIDE = 4000, 20
 
 
-def _measure(fit: Fit) -> str:
+def _measure(fit: Fitted) -> str:
     """What one dot is."""
-    if not is_choice(fit):
+    if not fit.problem.outcome.is_choice:
         return outcome_name(fit)
     if not (labels := channels(fit)):
         return f"{outcome_name(fit)} (proportion)"
     return f"share of {short(labels[0])}" if len(labels) == 1 else "share of choices"
 
 
-def _names(fit: Fit) -> list[str]:
+def _names(fit: Fitted) -> list[str]:
     """A prefix for the legend's entries of each channel."""
     labels = channels(fit)
     return shortened(labels) if len(labels) > 1 else [""]
@@ -60,29 +53,37 @@ def _names(fit: Fit) -> list[str]:
 def _dots(ax: Axes, x: Array, y: Array, n: Array, i: int, label: str) -> None:
     """Observations, with an area that grows with their number."""
     area = np.maximum((30 if len(x) <= _ON_CURVE else 14) * n / n.max(), 5)
-    colour, marker = style.COLOURS[i], style.MARKERS[i]
-    ax.scatter(
-        x, y, area, color=colour, marker=marker, label=label, alpha=0.85, linewidths=0, zorder=3
-    )
+    look = Look(color=style.COLOURS[i], marker=style.MARKERS[i], label=label, alpha=0.85, zorder=3)
+    ax.scatter(x, y, area, linewidths=0, **look)
 
 
-def _bins(canvas: Canvas, fit: Fit, x: Array, n: Array, most: int, by: str) -> Array | None:
+def _bins(canvas: Canvas, fit: Fitted, x: Array, n: Array, most: int, by: str) -> Array | None:
     """Each cell's bin, if there are too many cells or too few choices in each to see a pattern."""
-    sparse = is_choice(fit) and np.median(n) < _FEW_CHOICES and len(x) > _MANY_CELLS
+    sparse = fit.problem.outcome.is_choice and np.median(n) < _FEW_CHOICES and len(x) > _MANY_CELLS
     if len(x) <= most and not sparse:
         return None
     canvas.remark(f"Each solid dot is the mean of trials with a similar {by}.")
-    return bins(x, n, int(np.clip(np.sqrt(n.sum()), 5, 20)))
+    count, at = int(np.clip(np.sqrt(n.sum()), 5, 20)), np.unique(x, return_inverse=True)[1]
+    # The bins have about equal n, and equal values stay together.
+    totals = np.bincount(at, n)
+    place = (count * (np.cumsum(totals) - totals / 2) / totals.sum()).astype(int)
+    return np.unique(place[at], return_inverse=True)[1]
 
 
-def _varying(fit: Fit) -> dict[str, Array]:
+def _averaged(at: Array, n: Array, *columns: Array) -> list[Array]:
+    """The n of each bin, and its mean of each column."""
+    totals = np.bincount(at, n)
+    return [totals, *(np.bincount(at, n * column) / totals for column in columns)]
+
+
+def _varying(fit: Fitted) -> dict[str, Array]:
     """The stimulus columns that do not hold one value throughout each group, by role."""
-    index, stimulus = fit._table.index, fit.model._stimulus(fit._table.values)
+    index, stimulus = fit.table.index, stimulus_of(fit.table.values)
     groups = len(np.unique(index))
     return {k: v for k, v in stimulus.items() if len(row_codes([index, v], len(v))[0]) > groups}
 
 
-def _abscissa(fit: Fit, varying: dict[str, Array]) -> str | None:
+def _abscissa(fit: Fitted, varying: dict[str, Array]) -> str | None:
     """The role of a numeric stimulus along which the data form a few curves, if there is one."""
     numeric = {
         role: len(np.unique(v))
@@ -91,7 +92,7 @@ def _abscissa(fit: Fit, varying: dict[str, Array]) -> str | None:
     }
     if not numeric or any(v.size > len(v) for v in varying.values()):
         return None
-    role, count = max(numeric, key=numeric.__getitem__), len(fit._table.index)
+    role, count = max(numeric, key=numeric.__getitem__), len(fit.table.index)
     others = [v for k, v in varying.items() if k != role]
     series, cells = (len(row_codes(v, count)[0]) for v in (others, [*others, varying[role]]))
     few = series * len(_names(fit)) <= SERIES and (cells >= 3 * series or not others)
@@ -122,11 +123,11 @@ def _band(ax: Axes, x: Array, ends: Array, i: int, label: str) -> None:
 
 
 def _curves(
-    canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float, role: str, others: list[str]
+    canvas: Canvas, fit: Fitted, groups: Sequence[Cells], mass: float, role: str, others: list[str]
 ) -> str:
     name, labels = _column_name(fit, role), _names(fit)
-    values = fit._table.values
-    first = row_codes([values[k] for k in others], len(fit._table.index))[0]
+    values = fit.table.values
+    first = row_codes([values[k] for k in others], len(fit.table.index))[0]
     series = [{k: values[k][row] for k in others} for row in first]
     for ax, cells in zip(canvas.panels(len(groups)), groups, strict=True):
         observed, x = cells.observed(), cells.stimulus[role].ravel()
@@ -146,12 +147,12 @@ def _curves(
                 i, text = s * len(labels) + c, ", ".join(filter(None, [*words, label]))
                 n, *dots = cells.n[own], x[own], observed[own, c]
                 if at is not None:
-                    n, *dots = averaged(at, n, *dots)
+                    n, *dots = _averaged(at, n, *dots)
                 _dots(ax, dots[0], dots[1], n, i, style.entry(text or "observed"))
                 look = style.line(i) | {"label": "" if text else "model"}
                 ax.plot(grid, expected.centre[:, c], **look)
                 _band(ax, grid, ends[..., c], i, "" if text else f"{percent(mass)} interval")
-                if not is_choice(fit) and n.max() > 1:
+                if not fit.problem.outcome.is_choice and n.max() > 1:
                     _raw(canvas, ax, cells, inside, x, i, _RAW // len(series))
         ax.locator_params(axis="x", nbins=6)
         style.label(ax, name, _measure(fit))
@@ -174,8 +175,8 @@ def _raw(
     ax.plot(x[cells.cell[rows]], cells.rows["outcome"][rows], mew=0, **look)
 
 
-def _column_name(fit: Fit, role: str) -> str:
-    name = fit._arguments.get(role, role)
+def _column_name(fit: Fitted, role: str) -> str:
+    name = fit.origin.arguments.get(role, role)
     return short(name if isinstance(name, str) else tuple(name))
 
 
@@ -184,7 +185,7 @@ def _note_centre(canvas: Canvas, what: str) -> None:
         canvas.remark("The model's outcome has no mean, so its median is drawn.")
 
 
-def _scatter(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float) -> str:
+def _scatter(canvas: Canvas, fit: Fitted, groups: Sequence[Cells], mass: float) -> str:
     size, intervals = (5.6, 4) if len(groups) == 1 else (2.9, 2.7), False
     for ax, cells in zip(canvas.panels(len(groups), size), groups, strict=True):
         used = cells.n > 0
@@ -195,7 +196,7 @@ def _scatter(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float) -> 
         for c, label in enumerate(canvas.first(_names(fit), SERIES, "outcomes")):
             n, x, y = cells.n[used], centre[:, c], observed[:, c]
             if (at := _bins(canvas, fit, x, n, _SCATTERED, "prediction")) is not None:
-                n, x, y = averaged(at, n, x, y)
+                n, x, y = _averaged(at, n, x, y)
             else:
                 low, high = expected.interval(mass)[:, used, c]
                 words = "" if label else f"{percent(mass)} interval"
@@ -203,7 +204,7 @@ def _scatter(canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float) -> 
                 style.segments(ax, (low, y), (high, y), **look)
                 intervals = True
             _dots(ax, x, y, n, c, style.entry(label or "observed"))
-        ends = (0, 1) if is_choice(fit) else ax.dataLim.get_points()
+        ends = (0, 1) if fit.problem.outcome.is_choice else ax.dataLim.get_points()
         limits = shapes.padded(np.min(ends), np.max(ends))
         ax.plot(limits, limits, label="perfect fit", **style.GUIDE)
         ax.set(xlim=limits, ylim=limits)
@@ -226,7 +227,7 @@ def _span(span: ArrayLike | None, panels: int) -> tuple[int, int]:
 
 
 def _traces(
-    canvas: Canvas, fit: Fit, groups: Sequence[Cells], mass: float, span: ArrayLike | None
+    canvas: Canvas, fit: Fitted, groups: Sequence[Cells], mass: float, span: ArrayLike | None
 ) -> str:
     start, stop = _span(span, len(groups))
     if start > (longest := max(len(cells.n) for cells in groups)):
@@ -272,7 +273,7 @@ def _changes(ax: Axes, cells: Cells, trial: Array) -> None:
             ax.vlines(new - 0.5, 0, 1, transform=ax.get_xaxis_transform(), **look)
 
 
-def _histograms(canvas: Canvas, fit: Fit, groups: Sequence[Cells]) -> str:
+def _histograms(canvas: Canvas, fit: Fitted, groups: Sequence[Cells]) -> str:
     for ax, cells in zip(canvas.panels(len(groups)), groups, strict=True):
         expected, used = cells.expected(size=(500, 500)), cells.rows["trials"] > 0
         x, n = cells.rows["outcome"][used], cells.rows["trials"][used]
@@ -304,21 +305,23 @@ def _is_angle(cells: Cells) -> bool:
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, group: Which = None, span: ArrayLike | None = None
+    canvas: Canvas, fit: Fitted, mass: float, *, group: Which = None, span: ArrayLike | None = None
 ) -> None:
     """A panel for each group. `span` is the first and the last trial of a trace."""
     if span is not None and not fit.model.ordered:
         raise ParameterError("span is for models in which the order of the trials matters")
     at = choosing.with_posterior(canvas, fit, group)
-    if not (some := fit._n[at] > 0).any():
+    if not (some := fit.problem.n[at] > 0).any():
         raise UndefinedError("there is nothing to draw: no observations")
     at = canvas.having(at, some, "data")
-    shown = fit._take(np.sort(at[:PANELS]))
+    shown = fit.take(np.sort(at[:PANELS]))
     varying = _varying(shown) if has_trials(fit) else {}
-    if not has_trials(fit) or (is_choice(fit) and not varying and not fit.model.ordered):
-        few = fit._take(np.sort(canvas.first_groups(at, NAMED)))
+    if not has_trials(fit) or (
+        fit.problem.outcome.is_choice and not varying and not fit.model.ordered
+    ):
+        few = fit.take(np.sort(canvas.first_groups(at, NAMED)))
         draws = max(_REPLICATIONS, int(np.ceil(_OUTSIDE / (1 - mass))))
-        return of_check(canvas, check(few, mass, draws), mass)
+        return of_check(canvas, record(check(public(few), mass, draws)), mass)
     at = canvas.first_groups(at, PANELS)
     groups = [Cells(fit, i, len(at)) for i in at]
     # An angle would jump at the end of each turn, where a line cannot follow.
@@ -333,5 +336,5 @@ def of_fit(
         caption = _scatter(canvas, shown, groups, mass)
     if fit.by:
         for ax, i in zip(canvas.axes, at, strict=True):
-            style.label(ax, title=choosing.heading(fit._table.groups, i))
+            style.label(ax, title=choosing.heading(fit.groups, i))
     canvas.title, canvas.caption = "The model over the data", caption

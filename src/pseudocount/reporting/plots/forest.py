@@ -1,19 +1,20 @@
 """A forest: each group's estimate and interval, and its shrinkage when groups are pooled."""
 
 from collections.abc import Hashable, Sequence
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.core.fit import Fit
+from pseudocount.analysis.evidence.t_test import Effect
+from pseudocount.core.methods.pool import PopulationPosterior
+from pseudocount.core.record import Fitted
 from pseudocount.distributions import Distribution
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.description import has_numbers
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.choosing import Names, Which
-from pseudocount.reporting.plots.posterior import members, shape_of
+from pseudocount.reporting.plots.posterior import members
 from pseudocount.reporting.plots.style import BLUE, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
 from pseudocount.special.logs import Array
@@ -83,9 +84,11 @@ def ranked(canvas: Canvas, ax: Axes, key: Array, what: str) -> tuple[Array, Arra
     return np.argsort(key, kind="stable")[ranks], ranks + 1
 
 
-def numerical(canvas: Canvas, fit: Fit, shown: list[choosing.Quantity]) -> list[choosing.Quantity]:
+def numerical(
+    canvas: Canvas, fit: Fitted, shown: list[choosing.Quantity]
+) -> list[choosing.Quantity]:
     """Those that have an interval, because their values are numbers."""
-    kept = [one for one in shown if shapes.has_numbers(one.belief(fit))]
+    kept = [one for one in shown if has_numbers(one.belief(fit))]
     if not kept:
         raise UndefinedError(_LABELS)
     for one in (one for one in shown if one not in kept):
@@ -97,7 +100,7 @@ def _rows(
     canvas: Canvas, ax: Axes, beliefs: Univariate, mass: float, what: str
 ) -> tuple[Array, Array]:
     """Draw the beliefs that there is room for. Return which, and at what height."""
-    if not shapes.has_numbers(beliefs):
+    if not has_numbers(beliefs):
         raise UndefinedError(_LABELS)
     centre, name = shapes.centres(beliefs)
     at, y = ranked(canvas, ax, centre, what)
@@ -105,29 +108,29 @@ def _rows(
     return at, y
 
 
-def _shrinkage(ax: Axes, fit: Any, own: Array, y: Array) -> None:
+def _shrinkage(ax: Axes, population: PopulationPosterior, own: Array, y: Array) -> None:
     many, pooled = len(y) > NAMED, ax.lines[-1].get_xdata()
     if not many:
         style.segments(ax, (own, y - 0.3), (pooled, y), color=RED, linewidth=0.7, zorder=1.5)
     look = style.dots(RED, "^", 2.5 if many else 4.5, hollow=True)
     ax.plot(own, y - 0.3 * (not many), label="unpooled (ML)", mew=0.7, **look)
-    centre = next(iter(fit.population.posterior.values())).median()
+    centre = shapes.single_values(next(iter(population.marginals.values()))).median()
     ax.axvline(centre, label="population mean", **style.GUIDE)
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
+    canvas: Canvas, fit: Fitted, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each parameter, and a row for each group."""
     shown = numerical(canvas, fit, choosing.quantities(canvas, fit, parameter))
-    groups = fit._table.groups
+    groups = fit.groups
     at, what = choosing.with_posterior(canvas, fit, group), choosing.noun(groups)
-    pooled = bool(fit.model._pooling)
+    pooled = bool(fit.pooling)
     for ax, one in zip(row_panels(canvas, len(shown), len(at)), shown, strict=True):
         beliefs = one.belief(fit, slice(None) if group is None and len(at) == len(groups) else at)
         drawn, y = _rows(canvas, ax, beliefs, mass, what)
-        if pooled and one.name in fit._solution.marginals:
-            _shrinkage(ax, fit, fit._ml(one.name)[at[drawn]], y)
+        if fit.population and one.name in fit.solution.marginals:
+            _shrinkage(ax, fit.population, fit.ml(one.name)[at[drawn]], y)
         name_groups(canvas, ax, groups, at)
         style.label(ax, x=short(one.label))
     if len(at) > NAMED and len(shown) > 1:
@@ -143,9 +146,9 @@ def of_fit(
     )
 
 
-def of_ttest(canvas: Canvas, test: TTest, mass: float, *, group: Which = None) -> None:
+def of_ttest(canvas: Canvas, test: Effect, mass: float, *, group: Which = None) -> None:
     """Each group's effect size."""
-    of_fit(canvas, test._fit, mass, group=group)
+    of_fit(canvas, test.fit, mass, group=group)
     canvas.axes[0].axvline(0, **style.GUIDE)
     style.label(canvas.axes[0], x=f"effect size: {short(test.effect, 60)}")
 
@@ -156,7 +159,8 @@ def of_distribution(canvas: Canvas, belief: Distribution, mass: float) -> None:
     (ax,) = row_panels(canvas, 1, len(flat))
     _rows(canvas, ax, flat, mass, "member")
     if len(flat) <= NAMED:
-        places = [str(list(at)) if at else short(belief) for at in np.ndindex(shape_of(belief))]
+        shape = shapes.single_values(belief).batch_shape
+        places = [str(list(at)) if at else short(belief) for at in np.ndindex(shape)]
         name_rows(canvas, ax, names or places, "member")
     style.label(ax, x="value")
     canvas.title = "Distributions"

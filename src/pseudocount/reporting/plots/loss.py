@@ -6,8 +6,8 @@ from functools import partial
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.decisions.bet import Bet
-from pseudocount.analysis.decisions.decide import Decision, Subject
+from pseudocount.analysis.decisions.bet import Bet, Wager
+from pseudocount.analysis.decisions.decide import Choice, Subject
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.reporting.plots import choosing, forest, scales, style
 from pseudocount.reporting.plots.choosing import Which
@@ -24,7 +24,7 @@ def _chosen(canvas: Canvas, subject: Subject, group: Which) -> tuple[Groups, Arr
     """The groups, which for an array of beliefs are its places, and those that were asked for."""
     groups = Groups(("index",), (np.arange(np.prod(subject.shape, dtype=int)),))
     if subject.fit is not None or not subject.shape:
-        groups = subject.fit._table.groups if subject.fit else Groups.single()
+        groups = subject.fit.groups if subject.fit else Groups.single()
     at = choosing.positions(groups, group)
     choosing.doubts(canvas, np.ravel(subject.notes())[at])
     return groups, at
@@ -37,10 +37,10 @@ def _rows(canvas: Canvas, groups: Groups, at: Array, key: Array) -> tuple[Axes, 
     return ax, *forest.ranked(canvas, ax, key, choosing.noun(groups))
 
 
-def _table(decision: Decision) -> tuple[Array, Array]:
+def _table(decision: Choice) -> tuple[Array, Array]:
     """The expected losses and which are best, as (actions, groups). An infinite one never is."""
-    losses = decision._expected.reshape(len(decision.actions), -1)
-    return losses, decision._optimal.reshape(losses.shape) & (losses < np.inf)
+    losses = decision.expected.reshape(len(decision.loss.actions), -1)
+    return losses, decision.optimal.reshape(losses.shape) & (losses < np.inf)
 
 
 def _bars(canvas: Canvas, actions: Sequence[Hashable], losses: Array, best: Array) -> None:
@@ -61,8 +61,8 @@ def _bars(canvas: Canvas, actions: Sequence[Hashable], losses: Array, best: Arra
     style.label(ax, x="expected loss")
 
 
-def _curves(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> None:
-    (ax,), actions = canvas.panels(), np.array(decision.actions, dtype=float)
+def _curves(canvas: Canvas, decision: Choice, groups: Groups, at: Array) -> None:
+    (ax,), actions = canvas.panels(), np.array(decision.loss.actions, dtype=float)
     losses, best = _table(decision)
     looks, order = choosing.curves(canvas, groups, at), np.argsort(actions)
     for i, look in looks.items():
@@ -75,8 +75,8 @@ def _curves(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> No
     style.label(ax, "action", "expected loss")
 
 
-def _by_group(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> None:
-    count = len(decision.actions)
+def _by_group(canvas: Canvas, decision: Choice, groups: Groups, at: Array) -> None:
+    count = len(decision.loss.actions)
     losses, best = (v[:, at] for v in _table(decision))
     wins = best.sum(axis=1)
     kept = canvas.lowest(-wins, style.SERIES, "{} of {} actions most often best")
@@ -85,7 +85,7 @@ def _by_group(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> 
     lead = np.delete(losses, usual, 0).min(axis=0) - losses[usual] if count > 1 else losses[0]
     ax, drawn, y = _rows(canvas, groups, at, lead)
     size = 5 if len(at) <= forest.NAMED else 3
-    names = shortened(decision.actions[k] for k in kept)
+    names = shortened(decision.loss.actions[k] for k in kept)
     for i, k in enumerate(kept):
         x, own, look = losses[k, drawn], best[k, drawn], (style.COLOURS[i], style.MARKERS[i], size)
         name = style.entry(f"{names[i]}: best in {wins[k]:,}")
@@ -96,39 +96,39 @@ def _by_group(canvas: Canvas, decision: Decision, groups: Groups, at: Array) -> 
     canvas.remark("The best action in each row is filled.")
 
 
-def of_decision(canvas: Canvas, decision: Decision, mass: float, *, group: Which = None) -> None:
+def of_decision(canvas: Canvas, decision: Choice, mass: float, *, group: Which = None) -> None:
     """Bars for one belief, a row for each of several, and curves where actions are many numbers."""
-    groups, at = _chosen(canvas, decision._subject, group)
-    if decision._loss.numeric and len(decision.actions) > style.SERIES:
+    groups, at = _chosen(canvas, decision.subject, group)
+    if decision.loss.numeric and len(decision.loss.actions) > style.SERIES:
         _curves(canvas, decision, groups, at)
     elif len(at) > 1:
         _by_group(canvas, decision, groups, at)
     else:
-        _bars(canvas, decision.actions, *(v[:, at[0]] for v in _table(decision)))
+        _bars(canvas, decision.loss.actions, *(v[:, at[0]] for v in _table(decision)))
         choosing.single_out(canvas, groups, at)
     canvas.title = "Expected loss"
     canvas.caption = "The loss of each action, averaged over the belief. The least is best."
 
 
-def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Which = None) -> None:
+def of_bet(canvas: Canvas, bet: Wager, mass: float, *, group: Which = None) -> None:
     """What betting adds: against the chance of winning for one belief, or in a row for each."""
-    groups, at = _chosen(canvas, bet._subject, group)
-    won, lost, kept = bet._utilities
-    gains = np.ravel(bet.expected_utility)[at] - kept
-    take, fair = (np.ravel(v)[at] for v in bet._verdict())
+    groups, at = _chosen(canvas, bet.subject, group)
+    won, lost, kept = bet.utilities
+    figures = Bet(bet, bet.stake, bet.win)
+    gains = np.ravel(figures.expected_utility)[at] - kept
+    take, fair = (np.ravel(v)[at] for v in bet.verdict())
     verdicts = {"take": take, "refuse": ~take & ~fair, "fair": fair}
     looks = {"take": (BLUE, "o"), "refuse": (RED, "s"), "fair": (GREY, "D")}
-    money = bet._utilities == (bet.win, -bet.stake, 0.0)
-    measure = "expected gain" if money else "expected gain in utility"
+    measure = "expected gain" if bet.by_money else "expected gain in utility"
     if len(at) == 1 and np.isfinite(won - lost) and won > lost:
         (ax,), even = canvas.panels(), (kept - lost) / (won - lost)
         verdict = next(name for name, where in verdicts.items() if where[0])
         ax.plot([0, 1], [lost - kept, won - kept], color=GREY, linewidth=1.4)
         ax.axhline(0, **style.BASELINE)
         ax.axvline(even, label=f"breaks even at {significant(even)}", **style.GUIDE)
-        chance = from_log(np.ravel(bet.log_probability)[at[0]], 4)
+        chance = from_log(np.ravel(figures.log_probability)[at[0]], 4)
         look = style.dots(*looks[verdict], 7) | {"label": f"{verdict}: chance {chance}"}
-        ax.plot(np.ravel(bet.probability)[at], gains, **look)
+        ax.plot(np.ravel(figures.probability)[at], gains, **look)
         style.label(ax, "chance of winning", measure)
         choosing.single_out(canvas, groups, at)
     else:
@@ -142,7 +142,7 @@ def of_bet(canvas: Canvas, bet: Bet, mass: float, *, group: Which = None) -> Non
         if not np.isfinite(gains).any():
             ax.set_xticks([0])
         style.label(ax, x=measure)
-    about = f" on {short(bet._subject.name)}" if bet._subject.name else ""
+    about = f" on {short(bet.subject.name)}" if bet.subject.name else ""
     style.label(ax, title=f"Stake {bet.stake:g} to win {bet.win:g}{about}")
     canvas.title = measure.capitalize()
     canvas.caption = f"The {measure} of the bet, which is worth taking where that is above 0."

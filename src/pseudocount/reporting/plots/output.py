@@ -16,8 +16,6 @@ from pseudocount.errors import ParameterError
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from pseudocount.reporting.results import Result
-
 KINDS = (
     "posterior",
     "forest",
@@ -67,7 +65,7 @@ def render(figure: Figure, format: str) -> bytes:
 
 
 def save(
-    result: Result, path: str | os.PathLike[str], kind: str | None = None, **options: Any
+    result: Any, path: str | os.PathLike[str], kind: str | None = None, **options: Any
 ) -> None:
     """Write a plot, atomically. The options are those of `plot`, but for `ax`."""
     from pseudocount.reporting.plots.dispatch import Canvas, draw

@@ -4,7 +4,7 @@ import sys
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,9 +12,10 @@ from matplotlib.contour import ContourSet
 from matplotlib.path import Path
 
 from pseudocount.analysis.integrated import period
-from pseudocount.core import functions
-from pseudocount.core.declarations import unknown
-from pseudocount.core.fit import Fit
+from pseudocount.core.declare.declarations import unknown
+from pseudocount.core.methods.draws import at_points
+from pseudocount.core.methods.pool import PopulationPosterior
+from pseudocount.core.record import Fitted
 from pseudocount.engines.integration.marginals import thinned
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, contours, shapes, style
@@ -50,50 +51,50 @@ class Cloud:
         return [*(v[kept] for v in columns), self.weights[kept] / self.weights[kept].sum()]
 
 
-def _shown(canvas: Canvas, fit: Fit, parameter: Names) -> list[choosing.Quantity]:
+def _shown(canvas: Canvas, fit: Fitted, parameter: Names) -> list[choosing.Quantity]:
     model = fit.model
     found = choosing.quantities(canvas, fit, parameter, most=sys.maxsize)
     if parameter is None:
         # The last part of a vector of shares is whatever the others leave.
         last = {name: len(labels) - 1 for name, labels in model.labels.items()}
         found = [q for q in found if q.name in model.parameters and q.part != last.get(q.name, -1)]
-    for one in (q for q in found if q.name not in fit._solution.marginals):
+    for one in (q for q in found if q.name not in fit.solution.marginals):
         raise ParameterError(f"{one.name} is held fixed, so it has no joint posterior")
     return canvas.first(list(dict.fromkeys(found)), _MOST, "parameters")
 
 
-def _of_group(fit: Fit, shown: list[choosing.Quantity]) -> Cloud:
+def _of_group(fit: Fitted, shown: list[choosing.Quantity]) -> Cloud:
     """For a fit of one group."""
     model = fit.model
-    points = functions.points_of(model, fit._solution)
+    points = fit.points()
     found = dict(points[0].values)
     if any(one.name not in found for one in shown):
-        found |= functions._at_points(model, points, model.derived)
+        found |= at_points(fit.parameters, points, model.derived)
     values, bounds = {}, {}
     for one in shown:
         x, belief = one.of(found[one.name]), one.belief(fit, 0)
         low, high = belief.support()
         if turn := period(fit, one.name):  # which is cut where the marginal's is
             x = low + (x - low) % turn
-        elif one.part is None and one.name in model._free:
-            low, high = model._free[one.name].support()  # type: ignore[attr-defined]
+        elif one.part is None and one.name in fit.parameters.free:
+            low, high = shapes.single_values(fit.parameters.free[one.name]).support()
         values[one.label], bounds[one.label] = np.asarray(x, dtype=float), (low, high)
     vectors = tuple({one.label for one in shown if one.name == name} for name in model.labels)
     return Cloud(values, bounds, np.exp(points.log_weights[0]), vectors)
 
 
-def _of_population(fit: Any, parameter: Names) -> Cloud:
-    grid, family = fit.population._grid, fit.population._family
+def _of_population(population: PopulationPosterior, parameter: Names) -> Cloud:
+    grid, family = population.grid, population.problem.family
     if not grid.steps:
         raise UndefinedError("the population is held at one point, so it has no joint posterior")
     points, weights = grid.points()
-    names = sorted(fit.model._pooling["free"], key=lambda name: name != "mean")
+    names = sorted(population.problem.pooling.free, key=lambda name: name != "mean")
     found = {k: v for k, v in (points | family.derived(points)).items() if np.ptp(v)}
     if parameter is not None:
         names = list(parameter) if isinstance(parameter, list | tuple) else [parameter]
     for name in (k for k in names if not isinstance(k, str) or k not in found):
         raise unknown("free parameter of the population", name, found)
-    bounds = {k: fit.population.posterior[k].support() for k in names}
+    bounds = {k: shapes.single_values(population.marginals[k]).support() for k in names}
     return Cloud({k: found[k] for k in names}, bounds, weights)
 
 
@@ -217,18 +218,18 @@ def _triangle(canvas: Canvas, count: int) -> list[Axes]:
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
+    canvas: Canvas, fit: Fitted, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each pair of parameters, and an outline for each group."""
-    groups, pooled = fit._table.groups, bool(fit.model._pooling)
+    groups, pooled = fit.groups, bool(fit.pooling)
     if pooled and group is not None:
         raise ParameterError("the pairs of a pooled fit are the population's, and of no group")
     at, labels = choosing.with_posterior(canvas, fit, group), [""]
-    if pooled:
-        clouds = [_of_population(fit, parameter)]
+    if fit.population:
+        clouds = [_of_population(fit.population, parameter)]
     else:
         at, shown = canvas.first_groups(at, SERIES), _shown(canvas, fit, parameter)
-        clouds = [_of_group(fit._take(np.array([i])), shown) for i in at]
+        clouds = [_of_group(fit.take(np.array([i])), shown) for i in at]
         if len(at) > 1:
             labels = shortened((choosing.heading(groups, i) for i in at), 48)
             labels = [style.entry(text) for text in labels]

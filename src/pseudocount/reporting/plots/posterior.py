@@ -6,14 +6,15 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from pseudocount.analysis.evidence.t_test import TTest
+from pseudocount.analysis.evidence.t_test import Effect
 from pseudocount.analysis.integrated import is_sampled
-from pseudocount.core import summary
-from pseudocount.core.fit import Fit
+from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Distribution, Finite
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.combined.stacked import reshaped
+from pseudocount.distributions.description import has_numbers, is_vector
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
@@ -157,7 +158,7 @@ def _bars(canvas: Canvas, ax: Axes, one: Update, labels: Sequence[Hashable]) -> 
     if one.prior is not None:
         bars.append((one.prior_name, [one.prior.pmf(k) for k in labels], GREY, "///"))
     if one.likelihood is not None:
-        if shapes.has_numbers(one.posterior) or one.prior is None:
+        if has_numbers(one.posterior) or one.prior is None:
             logs = one.likelihood(np.array(labels, dtype=float))
         else:
             logs = np.array([one.posterior.logpmf(k) - one.prior.logpmf(k) for k in labels])
@@ -166,10 +167,8 @@ def _bars(canvas: Canvas, ax: Axes, one: Update, labels: Sequence[Hashable]) -> 
     bars.append((one.name, chances[kept], BLUE, ""))
     for i, (words, heights, colour, hatch) in enumerate(bars):
         x = np.arange(len(labels)) + (i - (len(bars) - 1) / 2) * 0.8 / len(bars)
-        width, face = 0.72 / len(bars), "none" if hatch else colour
-        drawn = ax.bar(
-            x, heights, width, label=words, edgecolor=colour, facecolor=face, hatch=hatch
-        )
+        face = "none" if hatch else colour
+        drawn = ax.bar(x, heights, 0.72 / len(bars), label=words, ec=colour, fc=face, hatch=hatch)
     if len(labels) <= 6:
         ax.bar_label(drawn, fmt="%.3g", fontsize="small", padding=2)
     ax.margins(y=0.1)
@@ -180,7 +179,7 @@ def _bars(canvas: Canvas, ax: Axes, one: Update, labels: Sequence[Hashable]) -> 
     style.name_ticks(ax.xaxis, map(named, labels))
     style.label(ax, y="probability")
     found = [f"{k} {named(v)}" for k, v in one.optima.items() if v == v]
-    if shapes.has_numbers(one.posterior):
+    if has_numbers(one.posterior):
         found.append(f"mean {one.posterior.mean():.4g}")
     return ", ".join(found) or f"most probable: {named(labels[np.argmax(chances[kept])])}"
 
@@ -188,7 +187,7 @@ def _bars(canvas: Canvas, ax: Axes, one: Update, labels: Sequence[Hashable]) -> 
 def panel(canvas: Canvas, ax: Axes, one: Update, name: str, mass: float) -> str:
     """Draw one belief, and return its estimates in words."""
     belief = one.posterior
-    if isinstance(belief, Finite) and not shapes.has_numbers(belief):
+    if isinstance(belief, Finite) and not has_numbers(belief):
         words = _bars(canvas, ax, one, belief.labels)
     elif (kind := kind_of(belief)).density:
         words = _marks(canvas, ax, one, name, mass, _density(canvas, ax, one, name, mass))
@@ -210,7 +209,7 @@ def overlay(
     ax: Axes, beliefs: Sequence[Univariate], labels: Sequence[Hashable], name: str, mass: float
 ) -> None:
     """Several beliefs on one axis."""
-    if not shapes.has_numbers(beliefs[0]):
+    if not has_numbers(beliefs[0]):
         raise UndefinedError("beliefs about labels cannot share an axis; plot one at a time")
     ranges = np.array([shapes.bulk(belief, mass) for belief in beliefs])
     low, high = shapes.padded(ranges.min(), ranges.max())
@@ -234,10 +233,10 @@ def overlay(
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, parameter: Names = None, group: Which = None
+    canvas: Canvas, fit: Fitted, mass: float, *, parameter: Names = None, group: Which = None
 ) -> None:
     """A panel for each parameter. Several groups are drawn as their posteriors alone."""
-    shown, groups = choosing.quantities(canvas, fit, parameter), fit._table.groups
+    shown, groups = choosing.quantities(canvas, fit, parameter), fit.groups
     at = canvas.first_groups(choosing.with_posterior(canvas, fit, group), style.SERIES)
     axes = canvas.panels(len(shown))
     if len(at) > 1:
@@ -247,7 +246,7 @@ def of_fit(
         canvas.title = "Posteriors"
         canvas.caption = f"The posterior of each {choosing.noun(groups)}."
         return
-    own, said = fit._take(at), []
+    own, said = fit.take(at), []
     for ax, one in zip(axes, shown, strict=True):
         said.append(f"{one.label}: {panel(canvas, ax, update_of(own, one), one.label, mass)}")
     choosing.single_out(canvas, groups, at)
@@ -258,17 +257,17 @@ def of_fit(
     )
 
 
-def of_ttest(canvas: Canvas, test: TTest, mass: float, *, group: Which = None) -> None:
+def of_ttest(canvas: Canvas, test: Effect, mass: float, *, group: Which = None) -> None:
     """The effect size, with the Bayes factor."""
-    of_fit(canvas, test._fit, mass, group=group)
-    ax, at = canvas.axes[0], choosing.positions(test._fit._table.groups, group)
+    of_fit(canvas, test.fit, mass, group=group)
+    ax, at = canvas.axes[0], choosing.positions(test.fit.groups, group)
     style.label(ax, x=f"effect size: {short(test.effect, 60)}")
     if ax.get_xlim()[0] < 0 < ax.get_xlim()[1]:
         ax.axvline(0, **style.BASELINE)
     if len(at) == 1:
-        factor = from_log(test._test.log_bf10[at[0]])
-        canvas.remark(f"BF10 = {factor} (H1: {rounded(test.h1)}; H0: {test.h0}).")
-    if " given " in test.h1:
+        factor = from_log(test.test.log_bf10[at[0]])
+        canvas.remark(f"BF10 = {factor} (H1: {rounded(test.test.h1)}; H0: {test.test.h0}).")
+    if test.test.restricted:
         canvas.remark("The test is one-sided; the curves are for the whole prior.")
 
 
@@ -278,9 +277,9 @@ def members(belief: Distribution) -> tuple[Univariate, list[str] | None]:
     if hasattr(belief, "marginal") and not hasattr(belief, "marginals"):
         raise UndefinedError(f"plot one part of {belief}, such as marginal('mu')")
     each = shapes.single_values(belief)
-    if summary.is_vector(belief) and not belief.batch_shape:
+    if is_vector(belief) and not belief.batch_shape:
         return each, [f"part {i + 1}" for i in range(len(each))]
-    return each._rebuild(lambda v, event: v.reshape(-1, *event)), None
+    return reshaped(each, (-1,)), None
 
 
 def of_distribution(canvas: Canvas, belief: Distribution, mass: float) -> None:
@@ -294,10 +293,6 @@ def of_distribution(canvas: Canvas, belief: Distribution, mass: float) -> None:
         panel(canvas, ax, one, "value", mass)
         return
     at = canvas.first(range(len(flat)), style.SERIES, "distributions")
-    names = names or [str(list(map(int, np.unravel_index(i, shape_of(belief))))) for i in at]
+    shape = shapes.single_values(belief).batch_shape
+    names = names or [str(list(map(int, np.unravel_index(i, shape)))) for i in at]
     overlay(ax, [flat[i] for i in at], names[: len(at)], "value", mass)
-
-
-def shape_of(belief: Distribution) -> tuple[int, ...]:
-    """The batch shape, with the parts of a vector as a last axis."""
-    return shapes.single_values(belief).batch_shape

@@ -3,14 +3,15 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.core import prediction, summary
-from pseudocount.core.fit import Fit
+from pseudocount.core.problem import prediction
+from pseudocount.core.record import Fitted
 from pseudocount.distributions import Distribution
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.description import is_vector
 from pseudocount.errors import ParameterError
 from pseudocount.reporting.plots import choosing, posterior, shapes
 from pseudocount.reporting.plots.bayes import Update
-from pseudocount.reporting.plots.cells import is_choice, outcome_name
+from pseudocount.reporting.plots.cells import outcome_name
 from pseudocount.reporting.plots.choosing import Which
 from pseudocount.reporting.plots.replication import value_text
 from pseudocount.reporting.plots.style import PANELS, SERIES, Canvas
@@ -18,9 +19,9 @@ from pseudocount.reporting.plots.text import short
 from pseudocount.special.logs import Array
 
 
-def _designs(fit: Fit, design: dict[str, ArrayLike]) -> list[dict[str, Array]]:
+def _designs(fit: Fitted, design: dict[str, ArrayLike]) -> list[dict[str, Array]]:
     """One design for each combination of values that the keywords broadcast to."""
-    shape, rows = prediction.as_rows(fit.model, fit.model._future(design))
+    shape, rows = prediction.as_rows(fit.model.columns, fit.problem.future(design))
     if not (count := int(np.prod(shape))):
         raise ParameterError("the design is empty; give one or more values")
     return [{role: rows[role][i] for role in design} for i in range(count)]
@@ -30,22 +31,22 @@ def _in_words(design: dict[str, Array], roles: list[str]) -> list[str]:
     return [f"{k} = {' '.join(map(value_text, np.ravel(design[k])))}" for k in roles]
 
 
-def _parts(fit: Fit, belief: Distribution) -> dict[str, Univariate]:
+def _parts(fit: Fitted, belief: Distribution) -> dict[str, Univariate]:
     """The outcome, or the count of each of its labels, under the name of its axis."""
     each = shapes.single_values(belief)
-    if not summary.is_vector(belief):
+    if not is_vector(belief):
         name = outcome_name(fit)
         count = "successes" if name == "outcome" else f"{name} (count)"
-        return {count if is_choice(fit) else name: each}
+        return {count if fit.problem.outcome.is_choice else name: each}
     labels = fit.model.labels.get("outcome") or next(iter(fit.model.labels.values()))
     return {f"count of {label}": each[i] for i, label in enumerate(labels)}
 
 
 def of_fit(
-    canvas: Canvas, fit: Fit, mass: float, *, group: Which = None, **design: ArrayLike
+    canvas: Canvas, fit: Fitted, mass: float, *, group: Which = None, **design: ArrayLike
 ) -> None:
     """A series for each group and design. The keywords are those of `Fit.predictive`."""
-    groups, designs = fit._table.groups, _designs(fit, design)
+    groups, designs = fit.groups, _designs(fit, design)
     if fit.model.ordered and len(designs) > 1:
         raise ParameterError("where order matters, only the next trial is drawn; give one value")
     designs = canvas.first(designs, SERIES, "designs")
@@ -53,9 +54,9 @@ def of_fit(
     varying = [k for k in design if len({str(one[k]) for one in designs}) > 1]
     series, labels = [], []
     for i in at:
-        own = fit._take(np.array([i]))
+        own = fit.take(np.array([i]))
         for one in designs:
-            series.append(_parts(fit, own._predictive(one)[0]))
+            series.append(_parts(fit, own.predictive(one)[0]))
             words = [choosing.heading(groups, i)] * (len(at) > 1) + _in_words(one, varying)
             labels.append(", ".join(words))
     names, said = canvas.first(list(series[0]), PANELS, "labels"), []

@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.checking.recover import Recovery, _Recovered
+from pseudocount.analysis.checking.recover import Recovered, Study
 from pseudocount.reporting.plots import choosing, shapes, style
 from pseudocount.reporting.plots.choosing import Names
 from pseudocount.reporting.plots.style import BLUE, INK, RED, SKY, Canvas, Look
@@ -13,17 +13,18 @@ from pseudocount.reporting.plots.text import percent, short
 PEOPLE = 300
 
 
-def _asked(recovery: Recovery, parameter: Names) -> list[_Recovered]:
+def _asked(recovery: Study, parameter: Names) -> list[Recovered]:
     if parameter is None:
-        return list(recovery._parameters if recovery._contests else recovery._each())
-    known: dict[str, list[_Recovered]] = {}
-    for one in recovery._each():
-        for name in dict.fromkeys([one.parameter, one.parameter.partition("[")[0]]):
+        return list(recovery.parameters if recovery.contests else recovery.each())
+    known: dict[str, list[Recovered]] = {}
+    for one in recovery.each():
+        whole = one.fit.parameters.find_part(one.parameter)[0]
+        for name in dict.fromkeys([one.parameter, whole, one.fit.parameters.parameter_of(whole)]):
             known.setdefault(name, []).append(one)
     return choosing.named(parameter, known)
 
 
-def _scatter(canvas: Canvas, ax: Axes, one: _Recovered, mass: float, title: str) -> None:
+def _scatter(canvas: Canvas, ax: Axes, one: Recovered, mass: float, title: str) -> None:
     at, row = np.flatnonzero(np.isfinite(one.estimate)), one.row(mass)
     if len(at) > PEOPLE:
         canvas.omit(f"{PEOPLE} of {len(one.true):,} participants are drawn; the numbers use all.")
@@ -38,16 +39,16 @@ def _scatter(canvas: Canvas, ax: Axes, one: _Recovered, mass: float, title: str)
     ax.plot(ends, ends, label="estimate = truth", **style.GUIDE)
     ax.set_xlim(*ends)
     ax.locator_params(nbins=5)
-    related = "" if np.isnan(row["correlation"]) else f"r = {row['correlation']:.3f}, "
+    related = "" if np.isnan(row.correlation) else f"r = {row.correlation:.3f}, "
     name = short(one.parameter, 22)
-    title += f"{related}coverage {100 * row['coverage']:.3g}%"
+    title += f"{related}coverage {100 * row.coverage:.3g}%"
     style.label(ax, f"true {name}", f"estimated {name}", title)
-    if row["note"]:
-        canvas.remark(f"For {name}: {row['note']}.")
+    if row.note:
+        canvas.remark(f"For {name}: {row.note}.")
 
 
-def _confusion(canvas: Canvas, ax: Axes, recovery: Recovery) -> None:
-    names, columns = list(recovery.models), recovery._confusion()
+def _confusion(canvas: Canvas, ax: Axes, recovery: Study) -> None:
+    names, columns = list(recovery.models), recovery.confusion()
     shares = columns["share"].reshape(len(names), -1)
     places = np.arange(len(names))
     ax.pcolormesh(places, places, shares, cmap="Blues", vmin=0, vmax=1)
@@ -64,11 +65,9 @@ def _confusion(canvas: Canvas, ax: Axes, recovery: Recovery) -> None:
         canvas.remark(f"The comparisons of {doubtful:,} participants have an unreliable fit.")
 
 
-def of_recovery(
-    canvas: Canvas, recovery: Recovery, mass: float, *, parameter: Names = None
-) -> None:
+def of_recovery(canvas: Canvas, recovery: Study, mass: float, *, parameter: Names = None) -> None:
     """The confusion matrix, if there are several models, and a panel for each parameter."""
-    contest = bool(recovery._contests) and parameter is None
+    contest = bool(recovery.contests) and parameter is None
     shown = canvas.first(_asked(recovery, parameter), style.PANELS - contest, "parameters")
     count = len(shown) + contest
     axes = canvas.panels(count, (5.6, 3.8) if count == 1 else (3.3, 3.0))

@@ -6,8 +6,8 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
-from pseudocount.analysis.checking.checks import Check
-from pseudocount.core.data import row_codes
+from pseudocount.analysis.checking.checks import Replicated
+from pseudocount.core.rows import row_codes
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, style
 from pseudocount.reporting.plots.choosing import Which
@@ -45,7 +45,7 @@ def _draw(ax: Axes, cells: Mapping[str, Array], place: Array, mass: float, uprig
         ax.plot(*point(observed, outside), label="observed, outside", **look)
 
 
-def _forest(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: Array) -> None:
+def _forest(canvas: Canvas, check: Replicated, columns: Mapping[str, Array], index: Array) -> None:
     """A panel for each statistic, and a row for each group."""
     names = canvas.first(list(dict.fromkeys(columns["statistic"])), PANELS, "statistics")
     at = canvas.first_groups(np.unique(index), forest.NAMED)
@@ -53,12 +53,12 @@ def _forest(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: A
         own = (columns["statistic"] == name) & (index <= at[-1])
         cells = {k: v[own] for k, v in columns.items()}
         _draw(ax, cells, np.searchsorted(at, index[own]), check.mass, upright=False)
-        forest.name_groups(canvas, ax, check.fit._table.groups, at)
+        forest.name_groups(canvas, ax, check.fit.groups, at)
         ax.locator_params(axis="x", nbins=5)
         style.label(ax, x=short(name, 40))
 
 
-def _abscissa(check: Check, cells: Mapping[str, Array]) -> tuple[Array, str]:
+def _abscissa(check: Replicated, cells: Mapping[str, Array]) -> tuple[Array, str]:
     """The trial, or the one number that tells the cells apart, or else their rank."""
     if check.fit.model.ordered:
         return cells["trial"], "trial"
@@ -70,11 +70,12 @@ def _abscissa(check: Check, cells: Mapping[str, Array]) -> tuple[Array, str]:
     return rank + 1, "stimulus, by rank of its prediction"
 
 
-def _panels(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: Array) -> None:
+def _panels(canvas: Canvas, check: Replicated, columns: Mapping[str, Array], index: Array) -> None:
     """A panel for each group and statistic, with the stimuli along it."""
     names = canvas.first(list(dict.fromkeys(columns["statistic"])), PANELS, "statistics")
     at = canvas.first_groups(np.unique(index), PANELS // len(names))
-    shown = [(i, k, own) for i in at for k in names if (own := _of(columns, index, i, k)).size]
+    masks = ((i, k, (index == i) & (columns["statistic"] == k)) for i in at for k in names)
+    shown = [(i, name, np.flatnonzero(mask)) for i, name, mask in masks if mask.any()]
     axes = canvas.panels(len(shown), columns=2 if len(names) == 2 else 3)
     for ax, (i, name, own) in zip(axes, shown, strict=True):
         x, words = _abscissa(check, {k: v[own] for k, v in columns.items()})
@@ -84,25 +85,12 @@ def _panels(canvas: Canvas, check: Check, columns: Mapping[str, Array], index: A
         _draw(ax, {k: v[own[kept]] for k, v in columns.items()}, x[kept], check.mass, upright=True)
         if x.dtype.kind != "f":
             style.whole_ticks(ax)
-        style.label(ax, words, short(name, 40), choosing.heading(check.fit._table.groups, i))
+        style.label(ax, words, short(name, 40), choosing.heading(check.fit.groups, i))
 
 
-def _of(columns: Mapping[str, Array], index: Array, group: int, statistic: str) -> Array:
-    return np.flatnonzero((index == group) & (columns["statistic"] == statistic))
-
-
-def _group_of_rows(check: Check) -> Array:
-    """The rows come group by group, and a group with no observations has none."""
-    new = np.zeros(len(check._columns["n"]), dtype=bool)
-    for labels in list(check._columns.values())[: len(check.fit.by)]:
-        text = labels.astype(str)
-        new[1:] |= text[1:] != text[:-1]
-    return np.flatnonzero(check.fit._n)[np.cumsum(new)]
-
-
-def of_check(canvas: Canvas, check: Check, mass: float, *, group: Which = None) -> None:
+def of_check(canvas: Canvas, check: Replicated, mass: float, *, group: Which = None) -> None:
     """The intervals are those that the check was made with, whatever `mass` is."""
-    fit, index, columns = check.fit, _group_of_rows(check), check._columns
+    fit, index, columns = check.fit, check.index, check.columns
     kept = np.isin(index, choosing.with_posterior(canvas, fit, group))
     if (lacking := kept & np.isnan(columns["eti_low"])).any():
         why = columns["note"][lacking][0]
@@ -111,10 +99,7 @@ def of_check(canvas: Canvas, check: Check, mass: float, *, group: Which = None) 
         canvas.omit(f"Left out: {lacking.sum():,} of {kept.sum():,} values ({why}).")
     if not kept.any():
         raise UndefinedError("there is nothing to draw: no observations")
-    kept &= ~lacking
-    shares = list(dict.fromkeys(k for k in columns["statistic"] if k.startswith("share[")))
-    if len(shares) == 2:  # The first tells all.
-        kept &= columns["statistic"] != shares[1]
+    kept &= ~lacking & check.informative
     columns, index = {k: v[kept] for k, v in columns.items()}, index[kept]
     single = len(row_codes([index, columns["statistic"]], len(index))[0]) == len(index)
     (_forest if single else _panels)(canvas, check, columns, index)

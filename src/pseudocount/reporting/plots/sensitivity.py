@@ -1,17 +1,18 @@
 """How the estimates and the Bayes factor move when the prior does."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 
-from pseudocount.analysis.evidence.sensitivity import _candidates
-from pseudocount.analysis.evidence.t_test import TTest
-from pseudocount.core.fit import Fit
-from pseudocount.core.null import against, require_proper
-from pseudocount.core.priors import describe
+from pseudocount.analysis.evidence.sensitivity import candidates
+from pseudocount.analysis.evidence.t_test import Effect
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.declare.priors import describe
+from pseudocount.core.fit.null import against, require_proper
+from pseudocount.core.methods.choice import solve
+from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Distribution
@@ -26,32 +27,34 @@ from pseudocount.special.logs import Array
 PRIORS, GROUPS = 30, 4
 
 
-def _refitted(fit: Fit, change: Mapping[str, Any], at: Array) -> Fit:
+def _refitted(fit: Fitted, change: Values, at: Array) -> Fitted:
     """Some groups under another prior. Priors set from the data are still set from all groups."""
-    declared, some = fit._declared.replace(**change), fit._take(at)
-    model = declared._bind(fit._table)
-    return replace(some, model=model, _declared=declared, _solution=model._solve(some._table))
+    origin = fit.origin.with_priors(change)
+    problem = type(fit.problem).of(origin.model, fit.table, origin.procedure)
+    problem = replace(problem, table=fit.take(at).table)
+    return Fitted(origin, problem, solve(problem))
 
 
-def _name(fit: Fit, change: Mapping[str, Any]) -> str:
+def _name(fit: Fitted, change: Values) -> str:
     ((name, prior),) = change.items()
-    used = [describe(v) for k, v in fit.model.priors.items() if name in (k, k.partition("[")[0])]
+    priors = fit.parameters.priors
+    used = [describe(priors[k]) for k in fit.parameters.names_of(name) if k in priors]
     sign = "~" if isinstance(prior, Distribution) else "="
     return f"{name} {sign} {rounded(describe(prior))}" + " (used)" * (describe(prior) in used)
 
 
-def _estimates(canvas: Canvas, fit: Fit, one: choosing.Quantity, mass: float) -> Array:
+def _estimates(canvas: Canvas, fit: Fitted, one: choosing.Quantity, mass: float) -> Array:
     """The centre and the two ends, for each group."""
     beliefs = one.belief(fit)
     centre, name = shapes.centres(beliefs)
     if name != "mean":
         canvas.remark(shapes.MEDIANS)
-    return np.where(fit._solution.defined, [centre, *beliefs.interval(mass)], np.nan)
+    return np.where(fit.solution.defined, [centre, *beliefs.interval(mass)], np.nan)
 
 
-def _factors(canvas: Canvas, refits: list[Fit], null: Any, alternative: str) -> Array:
+def _factors(canvas: Canvas, refits: list[Fitted], null: Values, alternative: str) -> Array:
     """The log10 of BF10 for each prior and group."""
-    found, notes = np.full((len(refits), len(refits[0]._table.groups)), np.nan), []
+    found, notes = np.full((len(refits), len(refits[0].groups)), np.nan), []
     for row, refit in zip(found, refits, strict=True):
         try:
             require_proper(refit)
@@ -61,7 +64,7 @@ def _factors(canvas: Canvas, refits: list[Fit], null: Any, alternative: str) -> 
         test = against(refit, null, alternative)
         row[:] = test.log_bf10 / scales.LN10
         notes += list(test.note)
-        canvas.remark(f"BF10 is against H0: {test.h0.rpartition(' given ')[-1]}.")
+        canvas.remark(f"BF10 is against H0: {test.null}.")
     if alternative != "two-sided":
         canvas.remark(f"H1 is one-sided ({alternative}); the estimates use the whole prior.")
     choosing.doubts(canvas, notes, "fits")
@@ -81,12 +84,12 @@ def _evidence(canvas: Canvas, ax: Axes, powers: Array, y: Array, looks: list[Loo
 
 def of_fit(
     canvas: Canvas,
-    fit: Fit,
+    fit: Fitted,
     mass: float,
     *,
     parameter: Names = None,
     group: Which = None,
-    null: Mapping[str, Any] | None = None,
+    null: Values | None = None,
     alternative: str = "two-sided",
     **priors: Any,
 ) -> None:
@@ -94,13 +97,14 @@ def of_fit(
     if not null and alternative != "two-sided":
         raise ParameterError("an alternative needs a null, such as null={'theta': 0.5}")
     shown = forest.numerical(canvas, fit, choosing.quantities(canvas, fit, parameter, 6))
-    groups = fit._table.groups
-    changes = canvas.first(_candidates(fit, priors), PRIORS, "priors")
+    groups = fit.groups
+    changes = canvas.first(candidates(fit, priors), PRIORS, "priors")
     at = choosing.with_posterior(canvas, fit, group)
-    at = np.sort(at[canvas.lowest(fit._n[at], GROUPS, "{} of {} groups with the fewest data")])
+    fewest = canvas.lowest(fit.problem.n[at], GROUPS, "{} of {} groups with the fewest data")
+    at = np.sort(at[fewest])
     refits = [_refitted(fit, change, at) for change in changes]
     defined, reliable, notes = (
-        np.array([getattr(refit._solution, key) for refit in refits])
+        np.array([getattr(refit.solution, key) for refit in refits])
         for key in ("defined", "reliable", "notes")
     )
     if not defined.all():
@@ -137,10 +141,10 @@ def of_fit(
 
 
 def of_ttest(
-    canvas: Canvas, test: TTest, mass: float, *, group: Which = None, effect: Any = None
+    canvas: Canvas, test: Effect, mass: float, *, group: Which = None, effect: Any = None
 ) -> None:
     """The effect size and the test's own Bayes factor. `effect` lists the priors to try."""
-    side = test._alternative
+    side = test.alternative
     priors = {} if effect is None else {"effect": effect}
-    of_fit(canvas, test._fit, mass, group=group, null={"effect": 0.0}, alternative=side, **priors)
+    of_fit(canvas, test.fit, mass, group=group, null={"effect": 0.0}, alternative=side, **priors)
     style.label(canvas.axes[0], x=f"effect size: {short(test.effect, 60)}")

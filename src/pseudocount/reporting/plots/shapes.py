@@ -8,8 +8,6 @@ from numpy.typing import ArrayLike
 
 from pseudocount.distributions import (
     Beta,
-    Distribution,
-    Finite,
     Flat,
     Gamma,
     InverseGamma,
@@ -29,11 +27,6 @@ POLE = 1.5
 #: The mass in each tail that an axis may leave out, since it would be too thin to see.
 _UNSEEN = 2e-4
 MEDIANS = "Where a posterior has no mean, its median is drawn."
-
-
-def has_numbers(belief: Distribution) -> bool:
-    """Whether its values are numbers, and not labels."""
-    return not isinstance(belief, Finite) or belief._numbers is not None
 
 
 def single_values(belief: Any) -> Univariate:

@@ -1,0 +1,1 @@
+"""What a model declares: parameters, priors, columns and the kind of its outcome."""

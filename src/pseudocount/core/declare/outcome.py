@@ -1,0 +1,157 @@
+"""The kinds of outcome. Each knows how its rows merge, and how it is scored and simulated."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.rows import label_codes, positions
+from pseudocount.distributions import Bernoulli, Binomial, Categorical, Distribution, Multinomial
+from pseudocount.distributions.combined.observed import log_observed
+from pseudocount.errors import ParameterError
+from pseudocount.special.logs import Array
+
+
+def weighted(count: Array, log_probability: Array) -> Array:
+    """count * log probability, where something impossible that never happened costs nothing."""
+    return count * np.where(count > 0, log_probability, 0.0)
+
+
+def weighted_total(count: Array, log_probability: Array) -> Array:
+    """The sum of `weighted` over the rows, which are on the last axis."""
+    if (
+        log_probability.shape[-1:] == count.shape
+        and np.isfinite(total := log_probability @ count).all()
+    ):
+        return total
+    return weighted(count, log_probability).sum(axis=-1)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A number. A row holds one value in "outcome", and in "trials" how often it occurred."""
+
+    #: The labels of a labelled outcome, in order.
+    labels: tuple[str, ...] = ()
+
+    #: What such outcomes are called. Only fits of the same measure can be compared.
+    measure: ClassVar[str] = "measurements"
+    #: Whether it is a choice, whose trials are predicted together, as counts.
+    is_choice: ClassVar[bool] = False
+    #: The roles that add up when rows merge.
+    summed: ClassVar[tuple[str, ...]] = ("trials",)
+    #: What a row holds when it has no outcome.
+    blank: ClassVar[float | str] = 0.0
+
+    def absent(self, outcome: Array) -> Array:
+        """Which of the outcomes that were read are missing."""
+        return np.isnan(outcome)
+
+    def encoded(self, outcome: Array) -> Array:
+        """The outcomes as `log_likelihood` gets them."""
+        return outcome
+
+    def terms(self, response: Distribution, rows: Arrays) -> list[tuple[Array, Array]]:
+        """Counts and log probabilities, whose products add up to each row's log likelihood."""
+        return [(rows["trials"], log_observed(response, rows["outcome"]))]
+
+    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
+        """Values for each row, by whose totals two fits are known to be of the same data."""
+        return {"n": trials, "sum": trials * outcome, "squares": trials * outcome**2}
+
+    def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
+        """The distribution of a future outcome: for a choice, of its counts in "trials"."""
+        return response
+
+    def as_rows(self, drawn: Array) -> tuple[Array, Array, dict[str, Array]]:
+        """From draws of shape (people, stimuli) to each row's person, stimulus and outcome."""
+        person, stimulus = np.divmod(np.arange(drawn.size), drawn.shape[1])
+        return person, stimulus, {"outcome": drawn.ravel()}
+
+    def replicated(
+        self, predicted: Distribution, n: Array, cell: Array, rows: Arrays, how: Replication
+    ) -> list[Statistic]:
+        """The statistics that check a model, for cells of n trials. Row i is in `cell[i]`."""
+        order = np.argsort(cell, kind="stable")
+        each = np.repeat(rows["outcome"][order], rows["trials"][order].astype(np.int64))
+        return how.measurements(predicted, n, each)
+
+
+class Count(Outcome):
+    """A whole number."""
+
+    measure = "counts"
+
+    def as_rows(self, drawn: Array) -> tuple[Array, Array, dict[str, Array]]:
+        return super().as_rows(drawn.astype(np.int64))
+
+
+class Binary(Count):
+    """A success or failure. A row holds its number of successes and its number of trials."""
+
+    is_choice = True
+    summed = ("outcome", "trials")
+
+    def terms(self, response: Distribution, rows: Arrays) -> list[tuple[Array, Array]]:
+        if not isinstance(response, Bernoulli):
+            raise ParameterError(
+                f"for a binary outcome, response must be a Bernoulli, not {response}"
+            )
+        successes = rows["outcome"]
+        return [(successes, response.log_p), (rows["trials"] - successes, response.log_q)]
+
+    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
+        return {"n": trials, "sum": outcome}
+
+    def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
+        return Binomial(future["trials"], response.pmf(1), response.pmf(0))
+
+    def replicated(
+        self, predicted: Distribution, n: Array, cell: Array, rows: Arrays, how: Replication
+    ) -> list[Statistic]:
+        return how.choices(predicted, n, np.bincount(cell, rows["outcome"]))
+
+
+class Labelled(Outcome):
+    """One of several labels. A row holds a label, and in "trials" how often it occurred."""
+
+    measure = "labels"
+    is_choice = True
+    blank = ""
+
+    def absent(self, outcome: Array) -> Array:
+        return outcome == ""
+
+    def encoded(self, outcome: Array) -> Array:
+        return positions(outcome, self.labels, "an outcome") if self.labels else outcome
+
+    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
+        return {"n": trials, "labels": trials * label_codes(outcome)}
+
+    def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
+        if not isinstance(response, Categorical | Bernoulli):
+            raise ParameterError(
+                f"for a labelled outcome, response must be a Categorical, not {response}"
+            )
+        return Multinomial(future["trials"], response.p)
+
+    def as_rows(self, drawn: Array) -> tuple[Array, Array, dict[str, Array]]:
+        kept = drawn > 0
+        kept[..., 0] |= ~kept.any(axis=-1)  # A stimulus with no trials is still part of the design.
+        person, stimulus, choice = np.nonzero(kept)
+        return person, stimulus, {"outcome": np.array(self.labels)[choice], "trials": drawn[kept]}
+
+    def replicated(
+        self, predicted: Distribution, n: Array, cell: Array, rows: Arrays, how: Replication
+    ) -> list[Statistic]:
+        seen = np.zeros((len(n), len(self.labels)))
+        np.add.at(seen, (cell, self.encoded(rows["outcome"])), rows["trials"])
+        return how.choices(predicted, n, seen, self.labels)
+
+
+#: By the kind of the column. Any other kind is a plain `Outcome`.
+OUTCOMES: dict[str, type[Outcome]] = {"binary": Binary, "count": Count, "label": Labelled}

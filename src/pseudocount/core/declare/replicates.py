@@ -1,0 +1,89 @@
+"""Statistics of one group's data, beside those of data simulated from its posterior."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from pseudocount.distributions import Distribution
+from pseudocount.distributions.combined.observed import has_angles
+from pseudocount.special.logs import Array
+
+#: How many simulated outcomes are held at once: 32 MB of them.
+_AT_ONCE = 4_000_000
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """One statistic of each of a group's cells."""
+
+    name: str
+    n: Array
+    observed: Array
+    #: With shape (draws, cells).
+    replicated: Array
+    #: The predictive mean, where that is known without simulating outcomes.
+    expected: Array | None = None
+    note: str = ""
+    #: The cells that it is for, if not all.
+    cells: Array | slice = field(default_factory=lambda: slice(None))
+
+
+class Replication(NamedTuple):
+    """How many times to simulate the data, and with which random numbers."""
+
+    draws: int
+    rng: np.random.Generator
+
+    def choices(
+        self, counts: Distribution, n: Array, seen: Array, labels: Sequence[str] = ()
+    ) -> list[Statistic]:
+        """The share of successes, or of each label, among the n trials of each cell."""
+        drawn = counts.broadcast_to((self.draws, len(n))).sample(seed=self.rng)
+        mean = counts.mean().mean(axis=0)
+        return [
+            Statistic(f"share[{label}]", n, seen[:, i] / n, drawn[..., i] / n, mean[:, i] / n)
+            for i, label in enumerate(labels)
+        ] or [Statistic("proportion", n, seen / n, drawn / n, mean / n)]
+
+    def measurements(self, one: Distribution, n: Array, seen: Array) -> list[Statistic]:
+        """The mean of each cell, and its sd if it has several. `seen` is sorted by cell."""
+        one, cell = one.broadcast_to((self.draws, len(n))), np.repeat(np.arange(len(n)), n)
+        turn = 2 * np.pi if has_angles(one) else None
+        if turn:  # Angles are measured from the predicted direction.
+            resultant = np.exp(2j * np.pi / turn * one.sample(seed=self.rng)).sum(axis=0)
+            start = (turn * np.angle(resultant) / (2 * np.pi) - turn / 2)[cell]
+
+        def statistics(x: Array) -> tuple[Array, Array]:
+            return _mean_and_sd(start + (x - start) % turn if turn else x.astype(float), n)
+
+        step = max(1, _AT_ONCE // len(cell))
+        blocks = [
+            statistics(one[at : at + step][:, cell].sample(seed=self.rng))
+            for at in range(0, self.draws, step)
+        ]
+        means, sds = (np.concatenate(part) for part in zip(*blocks, strict=True))
+        (mean, sd), some = statistics(seen), n > 1
+        return [
+            Statistic("mean", n, mean, means),
+            Statistic("sd", n[some], sd[some], sds[:, some], cells=some),
+        ]
+
+
+def _mean_and_sd(x: Array, n: Array) -> tuple[Array, Array]:
+    """Those of each run of n values on the last axis. The sd of one value is 0."""
+    starts = np.cumsum(n) - n
+    mean = np.add.reduceat(x, starts, axis=-1) / n
+    squares = np.add.reduceat((x - np.repeat(mean, n, axis=-1)) ** 2, starts, axis=-1)
+    return mean, np.sqrt(squares / np.maximum(n - 1, 1))
+
+
+class Sample(NamedTuple):
+    """Possible results of n future observations, with one entry for each."""
+
+    n: Array
+    #: The sum of the outcomes or, for normal ones, their mean.
+    total: Array
+    #: For normal outcomes, the sum of squares about the mean.
+    squares: Array

@@ -1,0 +1,94 @@
+"""Functions of a fit's parameters: their posterior, their predictions, and draws for ArviZ."""
+
+import inspect
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.methods.draws import at_points, distribution_of, resampled
+from pseudocount.core.problem.prediction import mixed
+from pseudocount.core.record import Fitted
+from pseudocount.distributions import Distribution
+from pseudocount.distributions.combined.stacked import reshaped
+from pseudocount.engines.solution import Points
+from pseudocount.errors import ParameterError, UndefinedError, warn
+
+T = TypeVar("T")
+
+
+def _by_keywords(function: Callable[..., T], names: Collection[str]) -> Callable[[Arrays], T]:
+    """A function that is passed the parameters that it names."""
+    own = inspect.signature(function).parameters
+    if any(p.kind is p.VAR_KEYWORD for p in own.values()):
+        return lambda values: function(**values)
+    for name in (k for k, p in own.items() if k not in names and p.default is p.empty):
+        raise ParameterError(
+            f"the function takes {name!r}, but the parameters are {', '.join(names)}"
+        )
+    return lambda values: function(**{k: v for k, v in values.items() if k in own})
+
+
+def posterior_of(fit: Fitted, function: Callable[..., ArrayLike]) -> Distribution:
+    """The posterior of a function in each group."""
+    points = fit.points()
+    found = at_points(fit.parameters, points, _by_keywords(function, fit.model.parameters))
+    belief, lost = distribution_of(found, points, fit.solution.engine == "enumerate")
+    if belief is None or lost.max() > 0.5:
+        raise UndefinedError("the function is NaN or infinite over most of the posterior")
+    if lost.max() > 1e-3:
+        warn(
+            f"the function is NaN or infinite with probability up to {lost.max():.2g}; the result "
+            "is its posterior given that it is finite"
+        )
+    return belief
+
+
+def predictive(
+    fit: Fitted, outcome: Callable[..., Distribution], joint: Distribution | Points
+) -> Distribution:
+    """The mixture of `outcome(parameters)` over the posterior."""
+    points = joint if isinstance(joint, Points) else fit.points()
+    each = at_points(fit.parameters, points, _by_keywords(outcome, fit.model.parameters))
+    shape = points.log_weights.shape
+    if not isinstance(each, Distribution) or each.batch_shape not in ((), (shape[0] * shape[1],)):
+        raise ParameterError(
+            "the function must return one distribution for each value that it gets"
+        )
+    each = each.broadcast_to((shape[0] * shape[1],))
+    return mixed(reshaped(each, shape), points.log_weights)
+
+
+def datatree(fit: Fitted, draws: int, seed: int) -> Any:
+    """Draws in one chain, resampled systematically and then shuffled."""
+    try:
+        import xarray
+    except ImportError:
+        raise ParameterError(
+            "to_datatree needs xarray; install pseudocount's extra 'arviz'"
+        ) from None
+    if not (isinstance(draws, int) and 1 <= draws <= 1_000_000):
+        raise ParameterError(f"draws must be a whole number from 1 to a million, not {draws!r}")
+    points, rng = fit.points(), np.random.default_rng(seed)
+    offset = rng.random()
+    at = np.array([rng.permutation(resampled(row, draws, offset)) for row in points.log_weights])
+    variables, coords = {}, {"chain": [0], "draw": np.arange(draws)}
+    if fit.by:
+        coords["group"] = [
+            g if len(fit.by) == 1 else ", ".join(map(str, g)) for g in fit.groups.labels
+        ]
+    for name, values in points.values.items():
+        chosen = np.swapaxes(values[np.arange(len(at))[:, None], at], 0, 1)[None]
+        dims = ["chain", "draw", *["group"] * bool(fit.by)]
+        if name in fit.model.labels:
+            dims.append(f"{name}_part")
+            coords[dims[-1]] = list(fit.model.labels[name])
+        variables[name] = dims, chosen if fit.by else chosen[:, :, 0]
+    attrs = {
+        "inference_library": "pseudocount",
+        "model": repr(fit.model),
+        "engine": fit.solution.engine,
+    }
+    return xarray.DataTree.from_dict({"posterior": xarray.Dataset(variables, coords, attrs)})

@@ -1,0 +1,201 @@
+"""The Bayes factor of a fit against a null hypothesis."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from pseudocount.core.declare.declarations import Values, unknown
+from pseudocount.core.declare.priors import describe
+from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.hypotheses import exp
+from pseudocount.core.methods.choice import solve
+from pseudocount.core.record import Fitted
+from pseudocount.display.numbers import from_log, shortened
+from pseudocount.distributions.base import Distribution, Univariate
+from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.engines.solution import Solution
+from pseudocount.errors import ParameterError, UndefinedError, warn
+from pseudocount.special.logs import Array
+
+ALTERNATIVES = ("two-sided", "greater", "less")
+
+
+@dataclass(frozen=True, repr=False)
+class BayesFactor:
+    """How much likelier the data are under H1 than under H0 (BF10), or the reverse (BF01).
+
+    The logs are the result; `bf10` is infinite past 1e308, but it still prints.
+    """
+
+    log_bf10: Any
+    #: The standard error of `log_bf10`; zero where it is exact.
+    error: Any
+    h1: str
+    h0: str
+    #: Why an integral behind it cannot be trusted; usually nothing.
+    note: Any = ""
+
+    @property
+    def log_bf01(self) -> Any:
+        """The log Bayes factor in favour of the null."""
+        return -self.log_bf10
+
+    @property
+    def bf10(self) -> Any:
+        """The Bayes factor in favour of the alternative."""
+        return exp(self.log_bf10)
+
+    @property
+    def bf01(self) -> Any:
+        """The Bayes factor in favour of the null."""
+        return exp(self.log_bf01)
+
+    def __repr__(self) -> str:
+        def show(logs: Array) -> str:
+            if np.ndim(logs) == 0:
+                return from_log(float(logs))
+            return f"[{', '.join([*map(from_log, logs[:6])] + ['...'] * (len(logs) > 6))}]"
+
+        both = f"BF10 = {show(self.log_bf10)}, BF01 = {show(self.log_bf01)}"
+        return f"{both} (H1: {self.h1}; H0: {self.h0})"
+
+
+@dataclass(frozen=True, repr=False)
+class NullTest(BayesFactor):
+    """A Bayes factor against a null, with an axis of groups."""
+
+    #: Whether H1 is only a part of the prior.
+    restricted: bool = False
+    #: The value or range of H0, without the prior that `h0` gives over a range.
+    null: str = ""
+
+    @property
+    def direction(self) -> str:
+        """The line that says what BF10 is for."""
+        return f"BF10 is for H1: {shortened(self.h1)} against H0: {shortened(self.h0)}"
+
+    def take(self, at: Array) -> NullTest:
+        """The test in some of the groups."""
+        return replace(self, log_bf10=self.log_bf10[at], error=self.error[at], note=self.note[at])
+
+    def for_user(self, fit: Fitted) -> BayesFactor:
+        """The public result."""
+        log_bf10, error, note = map(fit.shaped, (self.log_bf10, self.error, self.note))
+        return BayesFactor(log_bf10, error, self.h1, self.h0, note)
+
+
+def require_proper(fit: Fitted) -> None:
+    """Refuse a fit that has no evidence."""
+    if fit.pooling and fit.pooling.empirical:
+        raise UndefinedError("empirical Bayes gives no evidence; pool without it")
+    for name, prior in (fit.pooling or fit.parameters).priors.items():
+        if isinstance(prior, Distribution) and not prior.proper:
+            raise UndefinedError(
+                f"there is no evidence or Bayes factor under the improper prior {name} ~ {prior}; "
+                f"give {name} a proper prior that says what the hypothesis predicts"
+            )
+
+
+def against(fit: Fitted, null: Values, alternative: str = "two-sided") -> NullTest:
+    """The Bayes factor in each group."""
+    model = fit.model
+    if alternative not in ALTERNATIVES:
+        raise unknown("alternative", alternative, ALTERNATIVES)
+    if fit.pooling:
+        raise UndefinedError(
+            "a pooled group has no Bayes factor of its own. To test the population, compare this "
+            "fit with a pooled one whose mean is fixed"
+        )
+    if null and not isinstance(null, Mapping):
+        raise ParameterError(f"give null by name, like {{'theta': 0.5}}, not {null!r}")
+    if not null:
+        raise ParameterError("name the null hypothesis, as in theta=0.5")
+    require_proper(fit)
+    for name, value in null.items():
+        if name not in model.parameters:
+            raise unknown("parameter", name, model.parameters)
+        if name in fit.parameters.fixed:
+            raise ParameterError(
+                f"{name} is fixed at {describe(model.priors[name])}; give it a prior"
+            )
+        if isinstance(value, Distribution):
+            raise ParameterError(f"the null for {name} must be a value or a range; see compare")
+    name = next(iter(null))
+    if len(null) == 1 and not model.parameters[name].simplex:
+        h0, h1 = _one_parameter(fit, name, Event.of(null[name]), alternative)
+    elif alternative == "two-sided":
+        h0, h1 = _held(fit, null), _whole(fit, null)
+    else:
+        raise ParameterError("a one-sided alternative needs a null on one single-valued parameter")
+    with np.errstate(invalid="ignore"):
+        log_bf10 = np.where(fit.solution.defined, h1.log_evidence - h0.log_evidence, np.nan)
+    notes = np.where(h0.notes == "", h1.notes, h0.notes)
+    notes = np.where((notes != "") & fit.solution.defined, "BF10 is " + notes, "")
+    if doubtful := [note for note in notes if note]:
+        warn(doubtful[0])
+    error = np.hypot(h1.error, h0.error)
+    return NullTest(log_bf10, error, h1.text, h0.text, notes, bool(h1.given), h0.given or h0.text)
+
+
+class _Hypothesis(NamedTuple):
+    log_evidence: Array
+    error: Array
+    text: str
+    notes: Array
+    #: The event to which the prior is cut down, if it is.
+    given: str = ""
+
+    @classmethod
+    def of(cls, solution: Solution, text: str) -> _Hypothesis:
+        sound = solution.reliable | np.isneginf(solution.log_evidence)
+        return cls(solution.log_evidence, solution.error, text, np.where(sound, "", solution.notes))
+
+
+def _whole(fit: Fitted, names: Iterable[str]) -> _Hypothesis:
+    text = ", ".join(f"{name} ~ {describe(fit.parameters.marginal_prior(name))}" for name in names)
+    return _Hypothesis.of(fit.solution, text)
+
+
+def _held(fit: Fitted, values: Values) -> _Hypothesis:
+    held = fit.problem.holding(values)
+    text = ", ".join(f"{name} = {describe(held.parameters.priors[name])}" for name in values)
+    return _Hypothesis.of(solve(held, evidence_only=True), text)
+
+
+def _part(fit: Fitted, name: str, event: Event) -> _Hypothesis:
+    """The prior cut down to an event: the evidence scales by posterior over prior probability."""
+    prior, posterior = fit.parameters.marginal_prior(name), fit.marginal(name)
+    assert isinstance(prior, Univariate) and isinstance(posterior, Univariate)
+    before, after = event.log_probabilities(prior)[0], event.log_probabilities(posterior)[0]
+    if before == -np.inf:
+        raise ParameterError(f"the prior {prior} gives no probability to {event.describe(name)}")
+    whole = _whole(fit, [name])
+    text = f"{whole.text} given {event.describe(name)}"
+    if fit.solution.engine == "integrate" and name in fit.model.priors:
+        # Draws say little of a far tail, so the part is integrated in its own right.
+        solution = solve(fit.problem.holding({name: event.restrict(prior)}), evidence_only=True)
+        return _Hypothesis.of(solution, text)._replace(given=event.describe(name))
+    log_evidence = whole.log_evidence + (after - before)
+    return whole._replace(log_evidence=log_evidence, text=text, given=event.describe(name))
+
+
+def _one_parameter(
+    fit: Fitted, name: str, null: Event, side: str
+) -> tuple[_Hypothesis, _Hypothesis]:
+    if null.negated and null.low != -np.inf and null.high != np.inf:
+        raise ParameterError(f"the null cannot be {null.describe(name)}; BF01 is the reverse")
+    point = null.low == null.high
+    h0 = _held(fit, {name: null.low}) if point else _part(fit, name, null)
+    if side == "two-sided":
+        # Where the prior has a point on the null, H1 is the rest of it.
+        if point and null.low not in kind_of(fit.parameters.marginal_prior(name)).points:
+            return h0, _whole(fit, [name])
+        return h0, _part(fit, name, replace(null, negated=not null.negated))
+    if null.negated:
+        raise ParameterError("a one-sided null settles the side of the alternative; leave it out")
+    low, high = (-np.inf, null.high) if side == "greater" else (null.low, np.inf)
+    return h0, _part(fit, name, Event(low, high, negated=True))

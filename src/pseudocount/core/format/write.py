@@ -1,0 +1,97 @@
+"""Saving a fit."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from pseudocount import __version__
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.format import archive
+from pseudocount.core.format.encoding import Encoder
+from pseudocount.core.hooks import given_priors
+from pseudocount.core.methods.choice import method_for
+from pseudocount.core.problem.problem import Problem
+from pseudocount.core.record import Fitted
+from pseudocount.errors import ParameterError
+from pseudocount.special.logs import Array
+
+_PLACES = {"given": "a prior", "defaults": "a default prior", "priors": "a prior"}
+
+
+def is_recomputed(problem: Problem) -> bool:
+    """Whether a file leaves out the solution. It cannot for a plain likelihood, which it lacks."""
+    return method_for(problem).recomputed_on_load and bool(problem.model.columns)
+
+
+def checked_evidence(fit: Fitted) -> Array | float:
+    """The evidence that a file holds, by which a change to the model's code is noticed."""
+    return fit.total()[0] if fit.pooling else fit.log_evidence
+
+
+def _sections(fit: Fitted) -> dict[str, Values]:
+    origin, declared, table = fit.origin, fit.origin.model, fit.table
+    evidence = checked_evidence(fit)
+    for name in vars(fit.model).keys() - {"priors", "labels", "parameters", "_binding"}:
+        if vars(fit.model)[name] is not vars(declared).get(name):
+            raise ParameterError(f"cannot save {fit.model}: fitting changed its {name!r}")
+    given, pooling = given_priors(declared), origin.procedure.pooling
+    return {
+        "model": {
+            "name": declared.name,
+            "built_in": type(declared).__module__.startswith("pseudocount."),
+            "parameters": list(type(declared).parameters),
+            "given": _in_order(given),
+            "options": declared.settings,
+            "defaults": {
+                k: v for k, v in declared.priors.items() if k not in given and not callable(v)
+            },
+            "priors": fit.parameters.priors,
+            "labels": fit.parameters.labels,
+            "levels": fit.parameters.levels,
+            "effort": vars(origin.procedure.effort),
+            **({"pooling": vars(pooling)} if pooling else {}),
+        },
+        "table": {
+            "by": list(table.groups.names),
+            "groups": list(table.groups.columns),
+            "index": table.index.astype(np.int64),
+            "values": _in_order(table.values),
+            "notices": list(table.notices),
+            "settled": {
+                k: _in_order(v) if isinstance(v, Mapping) else v
+                for k, v in sorted(table.settled.items())
+            },
+            "backend": table.backend,
+        },
+        "reading": {
+            "arguments": _in_order(origin.arguments),
+            "files": [[file.name, file.size, file.sha256()] for file in origin.files],
+        },
+        "results": {
+            "engine": fit.solution.engine,
+            "n": fit.problem.n,
+            "log_evidence": evidence,
+            "solution": None if is_recomputed(fit.problem) else fit.solution,
+        },
+    }
+
+
+def _in_order(values: Values) -> Values:
+    return dict(sorted(values.items()))
+
+
+def save(fit: Fitted, path: str | os.PathLike[str]) -> None:
+    """Write a fit, or leave the path as it was."""
+    if Path(os.path.expanduser(path)).resolve() in (file.path for file in fit.origin.files):
+        raise ParameterError(f"{path} holds the data of this fit; save it to another file")
+    encoder = Encoder()
+    sections = {
+        name: {
+            key: encoder.encode(value, f"{_PLACES.get(key, f'the {key}')} of this fit")
+            for key, value in section.items()
+        }
+        for name, section in _sections(fit).items()
+    }
+    archive.write(path, {"pseudocount": __version__, **sections}, encoder.arrays)

@@ -1,0 +1,191 @@
+"""Solving a pooled problem, on a grid over the population's hyperparameters."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from pseudocount.core.declare.declarations import Arrays, Values
+from pseudocount.core.methods.closed_form import NO_EVIDENCE
+from pseudocount.core.problem.pooled import PooledProblem
+from pseudocount.core.problem.problem import Problem
+from pseudocount.distributions import Distribution, Mixture
+from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.posteriors.shrunken import Shrunken
+from pseudocount.engines.integration.axes import Axis
+from pseudocount.engines.pooling import pool as engine
+from pseudocount.engines.pooling.grid import Grid, Posterior, integrate
+from pseudocount.engines.pooling.populations import Normals
+from pseudocount.engines.solution import Solution, add_note, no_notes
+from pseudocount.errors import DataError, UndefinedError, warn
+from pseudocount.special.logs import Array
+
+_DEPENDENT = (
+    "pooled groups are dependent: compare them by draws(), and take log_evidence as a whole"
+)
+_EMPIRICAL = "empirical Bayes takes the population as known: intervals are too narrow; no evidence"
+#: The error of a quantile, in standard deviations, that earns a warning.
+_ROUGH = 0.03
+_ROUGH_NOTE = f"the mean and sd hold, but quantiles may be off by more than {_ROUGH} sd"
+#: The rounding error of a sum of log gammas, relative to its largest term.
+_ROUNDING = 5e-16
+
+
+def _distinct(columns: Arrays) -> tuple[Array, Array]:
+    """One position for each distinct row, and each row's place among them."""
+    code = np.zeros(1, dtype=np.int64)
+    for column in columns.values():
+        values, at = np.unique(column, return_inverse=True)
+        _, first, code = np.unique(code * len(values) + at, return_index=True, return_inverse=True)
+    return first, code
+
+
+@dataclass(frozen=True, eq=False)
+class PopulationPosterior:
+    """The posterior of the hyperparameters, and what it says of any group."""
+
+    problem: PooledProblem
+    grid: Grid
+    note: str
+
+    @cached_property
+    def _nodes(self) -> engine.Nodes:
+        return engine.Nodes(self.grid, self.problem.family)
+
+    @cached_property
+    def marginals(self) -> dict[str, Distribution]:
+        """Each hyperparameter's posterior; under empirical Bayes, a point."""
+        with np.errstate(all="ignore"):
+            return engine.hyperparameters(self.grid, self.problem.family)
+
+    def shrunken(self, s: Arrays) -> tuple[Shrunken, Array, Array]:
+        """The distinct posteriors of groups with these statistics, each group's place among them,
+        and whether its quantiles are rough."""
+        first, back = _distinct(s)
+        with np.errstate(all="ignore"):
+            beliefs, misfit = self._nodes.beliefs({k: v[first] for k, v in s.items()})
+        return beliefs, back, ~(misfit[back] < _ROUGH)
+
+    def _predicted(self, s: Arrays) -> Shrunken:
+        beliefs, back, rough = self.shrunken(s)
+        if rough.any():
+            warn(f"in this prediction {_ROUGH_NOTE}")
+        return beliefs[back]
+
+    @property
+    def no_data(self) -> dict[str, Array]:
+        """The statistics of a group that has not been seen."""
+        return dict.fromkeys(self.problem.family.reads, np.zeros(1))
+
+    def new_group(self) -> Shrunken:
+        """The distribution of such a group's parameter."""
+        return self._predicted(self.no_data)[0]
+
+    @cached_property
+    def has_variance(self) -> bool:
+        """Whether that distribution has a finite variance."""
+        with np.errstate(all="ignore"):
+            mean, var = self.problem.family.moments(self.grid.values(), self.no_data)
+            sizes = engine.moments(self.grid, mean)[1], engine.moments(self.grid, var)[0]
+        return bool(np.isfinite(sizes).all())
+
+    def check_variance(self) -> None:
+        """Warn if it has none."""
+        if not self.has_variance:
+            warn("with so few groups a new one has no finite sd; use its quantiles alone")
+
+    def predictive(self, s: Arrays, design: Values) -> Distribution:
+        """The distribution of a future outcome in groups with these statistics."""
+        future, s = self.problem.future(design), {k: s[k] for k in self.problem.family.reads}
+        if isinstance(self.problem.family, Normals):
+            columns = np.broadcast_arrays(future["se"], *s.values())
+            flat = {k: v.ravel() for k, v in zip(("se", *s), columns, strict=True)}
+            return self._predicted(flat)[np.arange(columns[0].size).reshape(columns[0].shape)]
+        belief, future = self._predicted(s), {k: v[..., None] for k, v in future.items()}
+        return Mixture.over(
+            self.problem.model.predictive(belief.stacked, future), belief.log_weights
+        )
+
+    def draws(self, s: Arrays, size: int, seed: int) -> dict[str, Array]:
+        """Joint draws of the hyperparameters, and of the parameter with shape (size, groups)."""
+        grid, family, rng = self.grid, self.problem.family, np.random.default_rng(seed)
+        with np.errstate(all="ignore"):
+            values, weights = grid.points() if grid.steps else (grid.values(), np.ones(1))
+            at = rng.choice(len(weights), size, p=weights)
+            drawn = {k: np.atleast_1d(v)[at] for k, v in values.items()}
+            moments = family.moments({k: v[:, None] for k, v in drawn.items()}, s)
+            return {self.problem.pooled: family.matching(*moments).sample(seed=rng), **drawn}
+
+
+@dataclass(frozen=True)
+class PooledSolution(Solution):
+    """The results of groups that depend on each other, and so have no evidence of their own."""
+
+    population: PopulationPosterior = field(kw_only=True)
+    #: The notes without the one about that dependence, which every group has.
+    own_notes: Array = field(kw_only=True)
+
+    @property
+    def whole(self) -> bool:
+        """Whether it still has all the groups that were pooled."""
+        return len(self.defined) == self.population.problem.size
+
+
+def _population(problem: PooledProblem) -> tuple[PopulationPosterior, bool]:
+    """The posterior, and whether it is reliable."""
+    family, pooling, tolerance = problem.family, problem.pooling, problem.procedure.effort.tolerance
+    with np.errstate(all="ignore"):
+        axes = {k: Axis(p) for k, p in pooling.priors.items() if isinstance(p, Univariate)}
+        fixed = {k: p for k, p in pooling.priors.items() if isinstance(p, float)}
+        posterior = Posterior(family.log_likelihood, axes, fixed)
+        if "sigma" in axes and not problem.statistics["m2"].any():
+            raise DataError(
+                "no group has two different values, so nothing tells sigma from tau; give sigma a "
+                "value, or name a column of standard errors (se)"
+            )
+        if pooling.empirical:
+            grid = engine.most_likely(posterior, family)
+        else:
+            grid = integrate(posterior, family.start(), tolerance)
+        if not np.isfinite(grid.error) or not grid.proper:
+            raise UndefinedError(
+                "these data leave the population with no proper posterior; give it proper priors"
+            )
+    grid = replace(grid, error=grid.error + _ROUNDING * family.size)
+    note = grid.trouble
+    if not note and grid.error > tolerance:
+        note = "the counts are too large for the tolerance"
+    reliable, note = not note, note or _EMPIRICAL * pooling.empirical
+    if not all(axis.prior.proper for axis in axes.values()):
+        grid, note = replace(grid, log_value=np.nan), note or NO_EVIDENCE
+    return PopulationPosterior(problem, grid, note), reliable
+
+
+def solve(problem: Problem, evidence_only: bool) -> PooledSolution:
+    """Each group's marginal posterior, with the population integrated out."""
+    assert isinstance(problem, PooledProblem)
+    (population, reliable), s, size = _population(problem), problem.statistics, problem.size
+    beliefs, back, rough = population.shrunken({k: s[k] for k in problem.family.reads})
+    posterior, modes = beliefs[back], {problem.pooled: beliefs.mode()[back]}
+    for name in problem.parameters.declared.keys() & problem.pooling.free:
+        modes[name] = np.full(size, population.marginals[name].mode())
+    notes = add_note(no_notes(size), bool(population.note), population.note)
+    notes, nothing = add_note(notes, rough, _ROUGH_NOTE), np.full(size, np.nan)
+    return PooledSolution(
+        engine="pool",
+        joint=posterior,
+        marginals={problem.pooled: posterior},
+        ml=problem.model.maximum_likelihood(s),
+        map=modes,
+        log_evidence=nothing,
+        error=nothing,
+        defined=np.ones(size, dtype=bool),
+        reliable=np.full(size, reliable),
+        notes=add_note(notes, not problem.pooling.empirical, _DEPENDENT),
+        peak=nothing,
+        cautions=rough,
+        population=population,
+        own_notes=notes,
+    )

@@ -1,0 +1,250 @@
+"""Problem: a model with its data, and everything settled that depends on them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+
+from pseudocount.core import hooks, rows
+from pseudocount.core.declare import joint
+from pseudocount.core.declare.declarations import Arrays, Input, Values
+from pseudocount.core.declare.outcome import OUTCOMES, Outcome
+from pseudocount.core.declare.parameter_map import ParameterMap, count_of
+from pseudocount.core.declare.priors import length
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.hooks import Declaration, Specialisation, outcome_of, specialisation
+from pseudocount.core.reading.source import Source
+from pseudocount.distributions import Distribution
+from pseudocount.engines.integration.target import Likelihood, checked_call, require_numbers
+from pseudocount.errors import ParameterError
+from pseudocount.special.logs import Array
+from pseudocount.tables import Table
+
+
+def source_for(model: Declaration, data: Any, arguments: Values) -> Source:
+    """The data of `model.fit(data, **arguments)`, not yet read."""
+    outcome_of(model)
+    inputs = {**model.columns, **specialisation(model).inputs}
+    if model.ordered:  # A row with no outcome was still seen.
+        inputs["outcome"] = replace(inputs["outcome"], missing=True)
+    return Source.of(inputs, data, arguments)
+
+
+def with_defaults(columns: Mapping[str, Input], table: Table) -> Table:
+    """The table with each column that was not given, and no weight on rows with no outcome."""
+    values, count, notices = dict(table.values), len(table.index), table.notices
+    for role, column in columns.items():
+        if role not in values and column.default is not None:
+            shape = (count, 1) if column.many else count
+            values[role] = np.full(shape, column.check(role, column.default))
+    outcome = OUTCOMES.get(columns["outcome"].kind, Outcome)()
+    absent = outcome.absent(values["outcome"]) if "outcome" in values else np.zeros(count, bool)
+    values["trials"] = np.where(absent, 0.0, values.get("trials", 1.0))
+    if absent.any():
+        values["outcome"] = np.where(absent, outcome.blank, values["outcome"])
+        notices += (f"{absent.sum():,} rows have no outcome; only their stimulus is used",)
+    return replace(table, values=values, notices=notices)
+
+
+def read_rows(model: Declaration, source: Source) -> Table:
+    """Every row in order if that matters, and otherwise one for each stimulus and outcome."""
+    if model.ordered:
+        return with_defaults(model.columns, rows.in_order(source.rows()))
+    sums = [role for role in outcome_of(model).summed if role in source.columns]
+    table = source.totals(keys=[r for r in source.columns if r not in sums], sums=sums)
+    values = dict(table.values)
+    values.setdefault("trials", values.pop("rows"))
+    return with_defaults(model.columns, replace(table, values=values))
+
+
+def settled(model: Declaration, table: Table) -> ParameterMap:
+    """The model's parameters, with the priors and labels that these data give them."""
+    parameters, labels = hooks.parameter_map(model), {}
+    if model.columns["outcome"].kind == "label":
+        labels["outcome"] = tuple(model.outcome_labels(table.values))
+    known = {**model.settings, **table.values}
+    priors = parameters.declared_priors
+    priors = parameters.checked({k: p(known) if callable(p) else p for k, p in priors.items()})
+    for name, parameter in parameters.declared.items():
+        if parameter.simplex:
+            role, numbers = parameter.parts or "", range(1, length(priors[name]) + 1)
+            named = labels.get(role) or table.settled.get(f"{role} columns")
+            labels[name] = tuple(named or map(str, numbers))
+    return parameters.settled(replace(parameters, labels=labels).checked(priors), labels)
+
+
+class Prepared:
+    """Some rows, ready for the `response` of a problem's model. `seen` are the fitted rows."""
+
+    def __init__(self, model: Declaration, rows: Arrays, seen: Arrays) -> None:
+        self.rows = dict(model.prepare(hooks.stimulus_of(rows), hooks.stimulus_of(seen)))
+        self.rows["trials"] = rows.get("trials", np.ones(1))
+        if "outcome" in rows:
+            self.rows["outcome"] = outcome_of(model).encoded(rows["outcome"])
+        self._map = hooks.parameter_map(model)
+        self._places = self._map.places(rows, seen)
+
+    def parameters(self, free: Arrays) -> dict[str, Array]:
+        """From m values of the free coefficients to the parameters as `response` takes them."""
+        return self._map.to_rows(free, self._places)
+
+
+def block_for(model: Declaration, width: int) -> int:
+    """How many values of the parameters to work on at once, if each makes `width` numbers."""
+    return max(1, model.block_size // max(1, width))
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A model whose data are rows, each with a stimulus, an outcome and a number of trials."""
+
+    #: A copy of the declared model, whose hooks see the settled priors and labels.
+    model: Declaration
+    table: Table
+    parameters: ParameterMap
+    procedure: Procedure
+
+    @classmethod
+    def read(cls, model: Declaration, source: Source) -> Table:
+        """The data in the form that this kind of problem keeps."""
+        read = specialisation(model).read or partial(read_rows, model)
+        return cls.merged(model, read(source))
+
+    @classmethod
+    def merged(cls, model: Declaration, table: Table) -> Table:
+        """The table with like rows joined, as it must be after more data were added."""
+        return table if model.ordered else rows.collapse(table, outcome_of(model).summed)
+
+    @classmethod
+    def of(cls, model: Declaration, table: Table, procedure: Procedure) -> Self:
+        """Check the data, and settle the coefficients and their priors."""
+        parameters = hooks.parameter_map(model).varying(table.values)
+        model = hooks.bound(model, parameters, procedure)
+        own = specialisation(model)
+        for check in own.checks:
+            check(table)
+        parameters = own.settle(table, procedure) if own.settle else settled(model, table)
+        return cls(hooks.bound(model, parameters, procedure), table, parameters, procedure)
+
+    @classmethod
+    def of_design(cls, model: Declaration, table: Table) -> Self:
+        """The same for stimuli that have no outcomes yet."""
+        return cls.of(model, table, Procedure())
+
+    def holding(self, values: Values) -> Self:
+        """The problem with some coefficients held at values, or given other priors."""
+        parameters = self.parameters.holding(values)
+        model = hooks.bound(self.model, parameters, self.procedure)
+        return replace(self, model=model, parameters=parameters)
+
+    @property
+    def outcome(self) -> Outcome:
+        """The kind of its outcome."""
+        return outcome_of(self.model)
+
+    @property
+    def specialisation(self) -> Specialisation:
+        """What the model does in its own way."""
+        return specialisation(self.model)
+
+    @property
+    def size(self) -> int:
+        """The number of groups."""
+        return len(self.table.groups)
+
+    def _group_totals(self, values: Array) -> Array:
+        return rows.group_sums(values, self.table.index, self.size)
+
+    @cached_property
+    def n(self) -> Array:
+        """The number of observations in each group."""
+        return self._group_totals(self.table.values["trials"]).astype(np.int64)
+
+    def fingerprint(self) -> dict[str, Array]:
+        """Totals of each group's outcomes, by which two fits are known to be of the same data."""
+        terms = self.outcome.fingerprint(self.table.values["outcome"], self.table.values["trials"])
+        return {name: self._group_totals(values) for name, values in terms.items()}
+
+    def each_group(self) -> Iterator[Arrays]:
+        """The data of one group after another. A plain likelihood holds its data itself."""
+        return rows.each_group(self.table) if self.model.columns else iter([{}])
+
+    # The likelihood is split in two: a kernel, and an offset that no parameter changes.
+
+    def log_offset(self) -> Array:
+        """Each group's offset."""
+        return np.zeros(self.size)
+
+    def likelihood(self, group: Arrays) -> Likelihood:
+        """One group's log kernel, as the engine takes it."""
+        likelihood, prior = self._kernel(group), self.parameters.joint_prior
+        if prior and prior.proper:
+            return replace(likelihood, coupling=partial(joint.log_dependence, prior))
+        return likelihood
+
+    def _kernel(self, group: Arrays) -> Likelihood:
+        model, own, declared = self.model, self.specialisation, self.parameters.declared
+        if (
+            own.fast_likelihood
+            and all(declared[name].each in own.fast_roles for name in self.parameters.levels)
+            and not hooks.overrides_likelihood(model, since="_specialisation")
+        ):
+            return own.fast_likelihood(group)
+        return from_response(model, group)
+
+    def log_kernel(self, free: Arrays) -> Array:
+        """The log kernel at m values of the free coefficients, with shape (m, groups)."""
+        found = np.empty((count_of(free), self.size))
+        for column, group in zip(found.T, self.each_group(), strict=True):
+            own = self.likelihood(group)
+            for start in range(0, len(column), own.block):
+                part = slice(start, start + own.block)
+                values = {name: v[part] for name, v in free.items()}
+                with np.errstate(all="ignore"):
+                    column[part] = checked_call(own.function, values, len(column[part]))
+                require_numbers(column[part], values or self.parameters.with_fixed({}, 1))
+        return found
+
+    def future(self, design: Values) -> dict[str, Array]:
+        """The stimulus of a future observation, checked and with defaults filled in."""
+        return self.specialisation.design(self.model.columns, design)
+
+    def predicted(self, parameters: Arrays, future: Arrays) -> Distribution:
+        """The distribution of a future outcome: for a choice, of its counts in "trials"."""
+        response = self.model.response(parameters, hooks.stimulus_of(future))
+        return self.outcome.in_trials(response, future)
+
+
+def from_response(model: Declaration, group: Arrays) -> Likelihood:
+    """A group's likelihood from the model's public hooks."""
+    prepared, width = Prepared(model, group, group), len(group["outcome"])
+
+    def function(free: Arrays) -> Array:
+        found = np.asarray(model.log_likelihood(prepared.parameters(free), prepared.rows))
+        count = count_of(free)
+        if found.shape not in ((), (1,), (count,)):
+            raise ParameterError(
+                f"for {count} values of the parameters and {width} rows, "
+                f"{type(model).__name__} gives a log likelihood of shape {found.shape}; its "
+                "response must have shape (values, rows)"
+            )
+        return np.broadcast_to(found, count)
+
+    return Likelihood(function, block_for(model, width))
+
+
+class StepwiseProblem(Problem):
+    """A problem in which each row, with those before it in its group, counts as a group.
+
+    The last column of the table's groups numbers the rows of each true group from 1.
+    """
+
+    @cached_property
+    def n(self) -> Array:
+        trials, step = self.table.values["trials"], self.table.groups.columns[-1]
+        total = np.cumsum(trials)
+        return (total - (total - trials)[self.table.index - step + 1]).astype(np.int64)

@@ -1,0 +1,198 @@
+"""Opening a saved fit. It needs the built-in models, and so comes after them."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from pseudocount.core import hooks
+from pseudocount.core.declare.declarations import Values
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.fit.fit import Fit
+from pseudocount.core.fit.pooled import public
+from pseudocount.core.format import archive
+from pseudocount.core.format.encoding import Decoder
+from pseudocount.core.format.write import checked_evidence, is_recomputed
+from pseudocount.core.likelihood import OwnFit, OwnLikelihood
+from pseudocount.core.methods.choice import solve
+from pseudocount.core.model import Model
+from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.problem.kinds import keeps_statistics
+from pseudocount.core.problem.pooled import PooledProblem, asked_pooling
+from pseudocount.core.problem.problem import Problem
+from pseudocount.core.reading.files import DataFile
+from pseudocount.core.record import Fitted, Origin
+from pseudocount.distributions.base import Distribution
+from pseudocount.engines.integration.integrate import Effort
+from pseudocount.engines.solution import Points, Solution
+from pseudocount.errors import DataError, ParameterError, warn
+from pseudocount.models.catalogue import catalogue
+from pseudocount.tables import Groups, Table
+
+Offered = type[Model] | Model | list[type[Model]] | None
+
+_SECTIONS = ("model", "table", "reading", "results")
+
+
+def _require(condition: bool | np.bool_, problem: str) -> None:
+    if not condition:
+        raise ValueError(problem)
+
+
+def _all_text(items: Sequence[str]) -> bool:
+    return isinstance(items, list) and set(map(type, items)) <= {str}
+
+
+def _table(saved: Values) -> Table:
+    _require(_all_text(saved["by"]) and _all_text(saved["notices"]), "a name is not text")
+    groups = Groups(tuple(saved["by"]), tuple(saved["groups"]))
+    shapes = [column.shape for column in groups.columns]
+    _require(shapes == [(len(groups),)] * len(groups.names), "the groups' columns do not match")
+    _require(len(set(groups.labels)) == len(groups), "a group occurs twice")
+    index = np.asarray(saved["index"]).astype(np.intp, casting="same_kind")
+    steps = np.diff(index, prepend=0, append=len(groups) - 1) if index.size else index
+    _require(index.ndim == 1 and (steps >= 0).all(), "the rows do not follow the groups")
+    values = {role: column.copy() for role, column in saved["values"].items()}
+    _require(all(v.shape[0] == len(index) for v in values.values()), "columns differ in length")
+    _require(saved["backend"] in ("polars", "pandas", "pyarrow"), "the kind of frame is unknown")
+    notices, settled = tuple(saved["notices"]), dict(saved["settled"])
+    return Table(groups, index, values, notices, saved["backend"], settled)
+
+
+def _chosen(path: str | os.PathLike[str], saved: Values, model: Offered) -> type[Model] | Model:
+    """The class or instance that the file's model is rebuilt from."""
+    name = saved["name"]
+    if isinstance(model, list):  # the user's own classes, of which a built-in model needs none
+        fitting = [cls for cls in model if cls.name == name] or model[:1]
+        if len(fitting) > 1:
+            raise ParameterError(f"several of those models are called {name!r}; give only one")
+        model = fitting[0] if fitting and not saved["built_in"] else None
+    if model is None:
+        model = {**catalogue(), OwnLikelihood.name: OwnLikelihood}.get(name)
+        if not saved["built_in"]:
+            raise DataError(
+                f"{path} is a fit of {name!r}, which is not a built-in model. A saved fit holds no "
+                "code, so name yours: --model my_model.py, or pc.load(path, model=TheClass)"
+            )
+        if model is None:
+            raise DataError(f"{path} needs the model {name!r}, which this release lacks. Upgrade.")
+    kind = model if isinstance(model, type) else type(model)
+    if not issubclass(kind, Model):
+        raise ParameterError(f"model must be a subclass of Model or an instance, not {model!r}")
+    # A built-in model may have gained parameters since, behind options that were not there.
+    same = saved["built_in"] or set(kind.parameters) == set(saved["parameters"])
+    if getattr(model, "name", None) != name or not same:
+        raise DataError(
+            f"{path} is a fit of {name!r} ({', '.join(saved['parameters'])}), not of "
+            f"{getattr(model, 'name', None)!r} ({', '.join(model.parameters)}). Give the model "
+            "that was fitted."
+        )
+    return model
+
+
+def _origin(model: type[Model] | Model, saved: Values, reading: Values) -> Origin:
+    if model is OwnLikelihood:
+        model = OwnLikelihood(None, saved["given"])
+    elif isinstance(model, type):
+        model = model(**saved["given"], **saved["options"])
+    model = hooks.restored(model, saved["given"], saved["defaults"], saved["options"])
+    procedure = Procedure(Effort(**saved.get("effort", {})))
+    if asked := saved.get("pooling"):
+        pooling = asked_pooling(model, asked["priors"], asked["empirical"])
+        procedure = replace(procedure, pooling=pooling)
+    files = tuple(DataFile(str(k), int(size), _sha256=s) for k, size, s in reading["files"])
+    return Origin(model, procedure, dict(reading["arguments"]), files)
+
+
+def _problem(origin: Origin, saved: Values, table: Table) -> Problem:
+    """The problem with the saved priors and labels, which are not set from the data again."""
+    model, procedure = origin.model, origin.procedure
+    if procedure.pooling:
+        return PooledProblem.of(model, table, procedure)
+    priors, labels, levels = (dict(saved.get(key, {})) for key in ("priors", "labels", "levels"))
+    parameters = replace(hooks.parameter_map(model), priors=priors, labels=labels, levels=levels)
+    parameters.checked(priors)  # Its result is not kept: it would normalise shares again.
+    model = hooks.bound(model, parameters, procedure)
+    if isinstance(model, hooks.ConjugateDeclaration) and "n" in table.values:
+        return ConjugateProblem(model, table, parameters, procedure)
+    return Problem(model, table, parameters, procedure)
+
+
+def _check_solution(solution: Solution, problem: Problem) -> None:
+    pooling = problem.procedure.pooling
+    _require(isinstance(solution, Solution), "it has no results")
+    each = ["log_evidence", "error", "defined", "reliable", "notes"]
+    shapes = [getattr(solution, name).shape for name in each]
+    shapes += [v.shape[:1] for v in (*solution.ml.values(), *solution.map.values())]
+    shapes += [marginal.batch_shape for marginal in solution.marginals.values()]
+    joint = solution.joint
+    if isinstance(joint, Points):
+        weights = joint.log_weights.shape
+        matched = all(v.shape[: len(weights)] == weights for v in joint.values.values())
+        _require(matched, "the points do not match their weights")
+        shapes.append(weights[:-1])
+    elif isinstance(joint, Distribution):
+        shapes.append(joint.batch_shape[:1])
+    _require(set(shapes) == {(problem.size,)}, "the results do not match the groups")
+    # A parameter that pooled groups have in common is among the population's results.
+    free = set(problem.parameters.estimated) - set(pooling.free if pooling else ())
+    _require(free <= solution.marginals.keys() or not solution.defined.any(), "a result is missing")
+
+
+def _same_likelihood(fit: Fitted) -> bool:
+    """Whether a user's class still gives the likelihood that was stored, at one group's maximum."""
+    solution = fit.solution
+    if isinstance(fit.problem, ConjugateProblem) and not keeps_statistics(fit.origin.model):
+        return False
+    if solution.peak is None or not fit.model.columns or fit.pooling:
+        return True
+    ml = {name: solution.ml[name] for name in fit.parameters.estimated}
+    known = np.all([np.isfinite(v.reshape(len(v), -1)).all(axis=1) for v in ml.values()], axis=0)
+    at = np.flatnonzero(known & solution.reliable)[:1]
+    if not len(at):
+        return True
+    now = fit.take(at).problem.log_kernel({name: v[at] for name, v in ml.items()})
+    return bool(np.allclose(now, solution.peak[at], 1e-6, 1e-3))
+
+
+def load(path: str | os.PathLike[str], model: Offered = None) -> Fit:
+    """Open a fit that `Fit.save` wrote, in this release or an earlier one.
+
+    A file holds no code, so a fit of your own model needs `model`: its class or an instance. The
+    priors and options are always those of the file.
+
+    >>> import pathlib, tempfile
+    >>> import pseudocount as pc
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "coin.fit")
+    ...     pc.models.Proportion().fit([1, 1, 0]).save(path)
+    ...     pc.load(path).update([1]).posterior["theta"]
+    Beta(4, 2)
+    """
+    manifest, arrays = archive.read(path)
+    with archive.damage_reported(path):
+        decode = Decoder(arrays).decode
+        described, rows, reading, results = (
+            {key: decode(node) for key, node in manifest[name].items()} for name in _SECTIONS
+        )
+        names = [described["name"], *described["parameters"]]
+        _require(_all_text(names) and "built_in" in described, "it names no model")
+    chosen = _chosen(path, described, model)
+    with archive.damage_reported(path):
+        origin = _origin(chosen, described, reading)
+        problem, solution = _problem(origin, described, _table(rows)), results["solution"]
+        if solution is None and is_recomputed(problem):
+            solution = solve(problem)
+        _check_solution(solution, problem)
+        _require(solution.engine == results["engine"], "it has no results from its engine")
+        fit = Fitted(origin, problem, solution)
+        _require(np.array_equal(problem.n, results["n"]), "the counts do not match the table")
+        same = np.allclose(checked_evidence(fit), results["log_evidence"], 1e-9, 1e-6, True)
+    if not (same and (described["built_in"] or _same_likelihood(fit))):
+        warn(
+            f"{path}: the evidence is not what pseudocount {manifest.get('pseudocount')} saved, so "
+            "the model's code or the file has changed since. Fit the data again to be sure"
+        )
+    fit.warn()
+    return OwnFit(fit) if isinstance(fit.model, OwnLikelihood) else public(fit)
