@@ -1,8 +1,11 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy import stats
 
 import pseudocount as pc
+from pseudocount.analysis.checking import cells, checks
 from pseudocount.models import Categories, Duration, Mean, Proportion, Rate
 
 MANY = {"draws": 40_000}
@@ -146,3 +149,54 @@ def test_refusals():
 def test_the_two_shares_of_a_choice_count_once():
     fit = pc.models.Categories(theta=pc.Dirichlet([1000, 1000])).fit(["a"] * 30 + ["b"])
     assert repr(pc.check(fit)).startswith("<Check. 1 of 1 observed")
+
+
+class Slope(pc.Model):
+    parameters = {"slope": pc.Parameter(pc.Normal(0, 1))}
+    columns = {"outcome": pc.Input("number"), "x": pc.Input("number")}
+    regressor = staticmethod(lambda x: x)
+
+    def response(self, parameters, stimulus):
+        return pc.Normal(parameters["slope"] * self.regressor(stimulus["x"]), 1)
+
+
+class Centred(Slope):
+    regressor = staticmethod(lambda x: x - x.mean())
+
+
+class Running(Slope):
+    ordered = True
+    regressor = staticmethod(np.cumsum)
+
+
+@pytest.mark.parametrize("model", [Slope, Centred, Running])
+def test_many_cells_are_checked_in_blocks(model, monkeypatch):
+    monkeypatch.setattr(cells, "AT_ONCE", 70_000)
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 5, 1000)
+    z = model.regressor(x)
+    y = rng.normal(z)
+    fit = model().fit(y, x=x)
+    tracemalloc.start()
+    found = pc.check(fit).summary()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * 2000 * len(x)  # One array of all the draws of all the cells.
+    # The conjugate regression. The limits are five standard errors of a quantile of 2,000 draws.
+    precision = 1 + z @ z
+    peer = stats.norm(z * (z @ y) / precision, np.sqrt(1 + z**2 / precision))
+    order = np.argsort(x)
+    found = found.sort("x")
+    assert found["observed"].to_numpy() == pytest.approx(y[order])
+    assert found["predicted"].to_numpy() == pytest.approx(peer.median()[order], abs=0.14)
+    assert found["eti_high"].to_numpy() == pytest.approx(peer.ppf(0.975)[order], abs=0.3)
+
+
+def test_pooled_groups_are_checked_in_blocks(monkeypatch):
+    monkeypatch.setattr(checks, "AT_ONCE", 6000)
+    monkeypatch.setattr(checks, "_JOINED", 4)
+    k = np.arange(100, 900, 80)
+    data = {"id": np.arange(10), "k": k, "n": np.full(10, 1000)}
+    fit = Proportion().fit(data, outcome="k", trials="n", by="id", pool=True)
+    # A thousand trials leave next to no shrinkage.
+    assert pc.check(fit).summary()["predicted"].to_numpy() == pytest.approx(k / 1000, abs=0.004)

@@ -1,24 +1,87 @@
-"""The statistics by which one group's data are checked."""
+"""The statistics by which one group's data are checked, for a block of cells at a time."""
 
+import pickle
+import tempfile
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from pseudocount.core.declare.declarations import Arrays
-from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.declare.parameter_map import count_of
+from pseudocount.core.declare.replicates import AT_ONCE, Replication, Statistic
 from pseudocount.core.hooks import stimulus_of
 from pseudocount.core.problem import prediction
 from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.problem.problem import Problem
 from pseudocount.core.record import Fitted
 from pseudocount.core.rows import row_codes
-from pseudocount.errors import ParameterError
+from pseudocount.distributions import Distribution
+from pseudocount.distributions.combined.stacked import reshaped, stacked
+from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array
+
+
+def _part(columns: Arrays, at: Array | slice) -> Arrays:
+    return {name: column[at] for name, column in columns.items()}
+
+
+def _independent(problem: Problem, values: Arrays, design: Arrays, seen: Arrays, at: Array) -> bool:
+    """Whether some rows are predicted alike without the others, unlike a centred stimulus."""
+    if problem.model.ordered:
+        return False
+    few = _part(values, slice(2))
+    among = prediction.outcomes(problem, few, design, seen)[:, at]
+    alone = prediction.outcomes(problem, few, _part(design, at), seen)
+    pairs = (among.mean(), alone.mean()), (among.var(), alone.var())
+    return all(np.allclose(a, b, rtol=1e-9, atol=0, equal_nan=True) for a, b in pairs)
+
+
+def _through_file(
+    problem: Problem, values: Arrays, design: Arrays, seen: Arrays, blocks: list[Array]
+) -> Iterator[Distribution]:
+    """Predictions that are written a few draws at a time, and read a few rows at a time."""
+    count, width = count_of(values), len(design["trials"]) * (len(problem.outcome.labels) or 1)
+    size, places = max(1, AT_ONCE // width), [list[int]() for _ in blocks]
+    with tempfile.TemporaryFile() as file:
+        for start in range(0, count, size):
+            at = np.minimum(np.arange(start, start + size), count - 1)
+            some = prediction.outcomes(problem, _part(values, at), design, seen)
+            for block, own in zip(blocks, places, strict=True):
+                own.append(file.tell())
+                pickle.dump(some[:, block], file)
+        for block, own in zip(blocks, places, strict=True):
+            parts = []
+            for place in own:
+                file.seek(place)
+                parts.append(pickle.load(file))
+            yield reshaped(stacked(parts), (len(parts) * size, len(block)))[:count]
+
+
+def _predictions(
+    problem: Problem, values: Arrays, design: Arrays, seen: Arrays, blocks: list[Array]
+) -> Iterator[Distribution]:
+    """The outcome's distribution in each block of the design's rows, with shape (draws, rows)."""
+    width = len(design["trials"]) * (len(problem.outcome.labels) or 1)
+    if count_of(values) == 1 or count_of(values) * width <= AT_ONCE:
+        whole = prediction.outcomes(problem, values, design, seen)
+        yield from (whole[:, block] for block in blocks)
+    elif _independent(problem, values, design, seen, blocks[0]):
+        yield from (prediction.outcomes(problem, values, _part(design, at), seen) for at in blocks)
+    else:
+        try:
+            yield from _through_file(problem, values, design, seen, blocks)
+        except OSError as error:
+            raise LimitError(
+                "a check of this many trials needs a temporary file, which cannot be written: "
+                f"{error.strerror}. Set TMPDIR to a folder with more room"
+            ) from error
 
 
 def replicated(
     fit: Fitted, group: Arrays, values: Arrays, how: Replication
-) -> tuple[list[Statistic], Array]:
-    """The statistics under draws of the coefficients, and a row of the group for each cell.
+) -> Iterator[tuple[Statistic, Array]]:
+    """Statistics under draws of the coefficients, each with a row of the group for each cell.
 
     A cell is a distinct stimulus, or a single row where order matters. A model that keeps only
     sufficient statistics has one cell, and simulates those.
@@ -28,17 +91,24 @@ def replicated(
         if not (replicate := problem.specialisation.replicate):
             name = type(fit.model).__name__
             raise ParameterError(f"{name} keeps too little of its data to be checked")
-        found = replicate(group, fit.parameters.to_rows(values), fit.origin.arguments.keys(), how)
-        return [replace(one, n=one.n.astype(np.int64)) for one in found], np.zeros(1, dtype=int)
+        parameters = fit.parameters.to_rows(values)
+        for one in replicate(group, parameters, fit.origin.arguments.keys(), how):
+            yield replace(one, n=one.n.astype(np.int64)), np.zeros(1, dtype=int)[one.cells]
+        return
     stimulus = stimulus_of(group)
     first = cell = np.arange(len(group["trials"]))
     if not fit.model.ordered:
         first, cell = row_codes(list(stimulus.values()), len(cell))
     n = np.bincount(cell, group["trials"])
     design = {role: column[first] for role, column in stimulus.items()} | {"trials": n}
-    used, kept = np.flatnonzero(n), n[cell] > 0
-    predicted = prediction.outcomes(problem, values, design, group)[:, used]
-    rows, cell = {role: v[kept] for role, v in group.items()}, np.searchsorted(used, cell[kept])
-    return problem.outcome.replicated(predicted, n[used].astype(np.int64), cell, rows, how), first[
-        used
-    ]
+    used, kept = np.flatnonzero(n), np.flatnonzero(n[cell])
+    kept = kept[np.argsort(cell[kept], kind="stable")]
+    size = max(1, AT_ONCE // (how.draws * (len(problem.outcome.labels) or 1)))
+    blocks = np.split(used, range(size, len(used), size))
+    members = np.split(kept, np.searchsorted(cell[kept], used[size::size]))
+    predictions = _predictions(problem, values, design, group, blocks)
+    for block, at, predicted in zip(blocks, members, predictions, strict=True):
+        rows, place = _part(group, at), np.searchsorted(block, cell[at])
+        trials = n[block].astype(np.int64)
+        for one in problem.outcome.replicated(predicted, trials, place, rows, how):
+            yield one, first[block][one.cells]

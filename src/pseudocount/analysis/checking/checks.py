@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,9 @@ import numpy as np
 from pseudocount.analysis.checking.cells import replicated
 from pseudocount.analysis.stimuli import named_stimuli
 from pseudocount.core.declare.declarations import Arrays
-from pseudocount.core.declare.replicates import Replication, Statistic
+from pseudocount.core.declare.replicates import AT_ONCE, Replication, Statistic
 from pseudocount.core.fit import summary
 from pseudocount.core.fit.fit import Fit
-from pseudocount.core.fit.pooled import joint_draws
 from pseudocount.core.methods.draws import resampled
 from pseudocount.core.problem.conjugate import ConjugateProblem
 from pseudocount.core.record import Fitted, Result, record
@@ -25,8 +25,12 @@ from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.progress import tracked
 from pseudocount.special.logs import Array
 
-#: Draws times outcomes: in all, and held at once for one group.
-MAX_OUTCOMES, MAX_CELLS = 2_000_000_000, 50_000_000
+#: The most draws times outcomes, which take some minutes.
+MAX_OUTCOMES = 2_000_000_000
+#: The most draws times labels. Those of one cell are held together, to be sorted.
+MAX_IN_CELL = 50_000_000
+#: Results are joined this many at a time, since a small array takes more room than its numbers.
+_JOINED = 1000
 _RESULTS = ("predicted", "eti_low", "eti_high", "tail_probability")
 
 
@@ -91,11 +95,16 @@ class Check(Result[Replicated]):
 def _posterior_draws(fit: Fitted, how: Replication) -> Iterator[Arrays]:
     """Each group's draws. A group with no posterior borrows another's, and is blanked later."""
     joint, defined, (draws, rng) = fit.solution.joint, fit.solution.defined, how
-    together = joint_draws(fit, draws, int(rng.integers(1 << 31))) if fit.pooling else {}
+    if fit.population:
+        size = max(1, AT_ONCE // draws)
+        for start in range(0, len(defined), size):
+            some = {k: v[start : start + size] for k, v in fit.table.values.items()}
+            drawn = fit.population.draws(some, draws, int(rng.integers(1 << 31)))
+            for j in range(min(size, len(defined) - start)):
+                yield {k: v[:, j] if v.ndim > 1 else v for k, v in drawn.items() if k in fit.names}
+        return
     for i in np.where(defined, np.arange(len(defined)), np.argmax(defined)):
-        if together:
-            yield {k: v[:, i] if v.ndim > 1 else v for k, v in together.items() if k in fit.names}
-        elif isinstance(joint, Points):
+        if isinstance(joint, Points):
             at = resampled(joint.log_weights[i], draws, rng.random())
             yield {name: values[i, at] for name, values in joint.values.items()}
         else:
@@ -115,11 +124,11 @@ def _judged(one: Statistic, mass: float) -> dict[str, Array]:
         np.isnan(ranked[:, -1]), np.nan, [centre, *ranked[:, [cut, -1 - cut]].T, tail]
     )
     return {
-        "statistic": np.full(len(tail), one.name, dtype=object),
+        "statistic": np.array([one.name], dtype=object).repeat(len(tail)),
         "n": one.n,
         "observed": one.observed,
         **dict(zip(_RESULTS, results, strict=True)),
-        "note": np.full(len(tail), one.note, dtype=object),
+        "note": np.array([one.note], dtype=object).repeat(len(tail)),
     }
 
 
@@ -128,8 +137,7 @@ def _require_room(fit: Fitted, draws: int) -> None:
     width = len(outcome.labels) or 1
     single = outcome.is_choice or isinstance(fit.problem, ConjugateProblem)
     outcomes = width * int(len(index) if single else fit.problem.n.sum())
-    largest = width * int(np.bincount(index).max())
-    if (most := min(MAX_OUTCOMES // outcomes, MAX_CELLS // largest)) < draws:
+    if (most := min(MAX_OUTCOMES // outcomes, MAX_IN_CELL // width)) < draws:
         raise LimitError(f"these data allow {most:,} draws at most; check part of them at a time")
 
 
@@ -155,27 +163,40 @@ def check(fit: Fit, mass: float = 0.95, draws: int = 2000, seed: int = 0) -> Che
     return Check(found, fit, mass, draws, found.stimuli)
 
 
-def _replicated(fit: Fitted, mass: float, draws: int, seed: int) -> Replicated:
-    if not fit.problem.n.any():
-        raise DataError("there are no observations to check")
-    _require_room(fit, draws)
-    table, solution = fit.table, fit.solution
-    how = Replication(draws, np.random.default_rng(int(checked("seed", seed, "count"))))
-    starts, blocks = np.searchsorted(table.index, np.arange(len(table.groups))), []
+def _blocks(fit: Fitted, mass: float, how: Replication, starts: Array) -> Iterator[Arrays]:
+    """The results for some cells at a time. Each group's rows begin at its place in `starts`."""
+    solution = fit.solution
     groups = zip(fit.problem.n, fit.problem.each_group(), _posterior_draws(fit, how), strict=True)
     for i, (n, group, values) in enumerate(tracked(groups, "Checking", len(starts))):
         if not n:
             continue
-        found, cell_rows = replicated(fit, group, values, how)
-        for one in found:
-            block = {"row": starts[i] + cell_rows[one.cells], **_judged(one, mass)}
+        for one, rows in replicated(fit, group, values, how):
+            block = {"row": starts[i] + rows, **_judged(one, mass)}
             if not solution.reliable[i]:
                 block["note"][:] = solution.notes[i]
             if not solution.defined[i]:
                 block |= dict.fromkeys(_RESULTS, np.full(len(block["row"]), np.nan))
-            blocks.append(block)
-    order = np.argsort(np.concatenate([block["row"] for block in blocks]), kind="stable")
-    columns = {k: np.concatenate([block[k] for block in blocks])[order] for k in blocks[0]}
+            yield block
+
+
+def _joined(blocks: Iterator[Arrays]) -> dict[str, Array]:
+    parts: dict[str, list[Array]] = {}
+    while some := list(islice(blocks, _JOINED)):
+        for name in some[0]:
+            parts.setdefault(name, []).append(np.concatenate([block[name] for block in some]))
+    return {name: np.concatenate(own) for name, own in parts.items()}
+
+
+def _replicated(fit: Fitted, mass: float, draws: int, seed: int) -> Replicated:
+    if not fit.problem.n.any():
+        raise DataError("there are no observations to check")
+    _require_room(fit, draws)
+    table = fit.table
+    how = Replication(draws, np.random.default_rng(int(checked("seed", seed, "count"))))
+    starts = np.searchsorted(table.index, np.arange(len(table.groups)))
+    columns = _joined(_blocks(fit, mass, how, starts))
+    order = np.argsort(columns["row"], kind="stable")
+    columns = {k: v[order] for k, v in columns.items()}
     rows = columns.pop("row")
     index = table.index[rows]
     if fit.model.ordered:

@@ -10,8 +10,8 @@ from pseudocount.distributions import Distribution
 from pseudocount.distributions.combined.observed import has_angles
 from pseudocount.special.logs import Array
 
-#: How many simulated outcomes are held at once: 32 MB of them.
-_AT_ONCE = 4_000_000
+#: How many simulated outcomes are held at once. With their temporary arrays they take about 80 MB.
+AT_ONCE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Replication(NamedTuple):
         def statistics(x: Array) -> tuple[Array, Array]:
             return _mean_and_sd(start + (x - start) % turn if turn else x.astype(float), n)
 
-        step = max(1, _AT_ONCE // len(cell))
+        step = max(1, AT_ONCE // len(cell))
         blocks = [
             statistics(one[at : at + step][:, cell].sample(seed=self.rng))
             for at in range(0, self.draws, step)
