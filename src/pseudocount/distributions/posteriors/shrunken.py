@@ -18,6 +18,7 @@ from pseudocount.special.stretch import Stretch
 _BLOCK = 1 << 14  # members times components that are worked on at once
 _LEAST_TAIL = 1e-4  # smaller tails go to the general search
 _SETTLED = 1e-5  # a Newton step of this many sds leaves an error near its square
+_NEAR = 5e-4  # and so does a Halley step of this many, whose error is near its cube
 _CELLS = 24  # of the grid on which peaks are counted
 
 
@@ -36,7 +37,9 @@ class Shrunken(StackedMixture):
     ) -> Array:
         """Results on the first axis, worked out once for each distinct member."""
         count = self.log_weights.shape[-1]
-        flat = self._rebuild(lambda v, event: v.reshape(-1, *event))
+        flat = self
+        if len(self.batch_shape) != 1:
+            flat = self._rebuild(lambda v, event: v.reshape(-1, *event))
         first, second = (getattr(flat.stacked, name) for name in flat.stacked._stored)
         keys = np.ascontiguousarray(np.hstack([first, second, flat.log_weights]))
         _, at, back = np.unique(keys.view(f"V{24 * count}")[:, 0], True, True)
@@ -118,23 +121,40 @@ class _Rows:
         each = special.betainc(self.a, self.b, x) if plain else self.parts._cdf(x)
         return (self.weights * each).sum(axis=-1)
 
-    def _guess(self, p: Array | float) -> tuple[Array, Array]:
-        """A rough quantile, and the sd, both on the stretched scale."""
+    def _bend(self, u: Array) -> Array:
+        """The slope of log dx/du."""
+        if isinstance(self.parts, Normal):
+            return np.tanh(u)
+        return -np.tanh(u / 2) if isinstance(self.parts, Beta) else np.ones_like(u)
+
+    def _guess(self, z: Array, shift: float) -> tuple[Array, Array]:
+        """A rough place for the normal score z, and the sd, both on the stretched scale.
+
+        It has the Cornish-Fisher term of one beta or gamma, in which `shift` is 1/3 for a quantile
+        and 1 for a limit of the highest-density interval.
+        """
         centre = self.stretch.place(self.mean)
         width = np.minimum(self.sd / np.exp(self.stretch.log_slope(centre)), 1.0)
-        return centre + width * special.ndtri(p), width
+        return centre + width * z - self._bend(centre) * width**2 * (shift + z * z / 6), width
 
     def quantile(self, p: Array | float) -> Array:
-        u, width = self._guess(p)
+        wanted = special.ndtri(p)
+        u, width = self._guess(wanted, 1 / 3)
         for _ in range(25):
             x = self.stretch.value(u)
             z = special.ndtri(self.cdf(x))
-            slope = self.terms(x).sum(axis=-1) * np.exp(self.stretch.log_slope(u) + z * z / 2)
-            step = (special.ndtri(p) - z) / (slope * np.sqrt(2 * np.pi))
+            terms, rate = self.terms(x), np.exp(self.stretch.log_slope(u))
+            density = terms.sum(axis=-1)
+            slope = density * rate * np.exp(z * z / 2) * np.sqrt(2 * np.pi)
+            curve = (terms * self.slopes(x)).sum(axis=-1) / density * rate + self._bend(u)
+            step = (wanted - z) / slope
+            step = step / np.clip(1 + step * (curve + z * slope) / 2, 0.5, 2)
+            # A narrow component can make the local scale far smaller than the sd.
+            size = np.abs(step) * np.maximum(1 / width, np.maximum(slope, np.abs(curve)))
             u = u + np.clip(step, -3 * width, 3 * width)
-            if not (np.abs(step) > _SETTLED * width).any():
+            if not (size > _NEAR).any():
                 break
-        return np.where(np.abs(step) <= _SETTLED * width, self.stretch.value(u), np.nan)
+        return np.where(size <= _NEAR, self.stretch.value(u), np.nan)
 
     def _outline(self) -> tuple[Array, Array]:
         """Even places, and the position of the density's peak there; -1 if there are several."""
@@ -160,7 +180,7 @@ class _Rows:
 
     def hdi(self, mass: float) -> Array:
         top = self._outline()[1]
-        u, width = self._guess(np.array([[0.5 - mass / 2], [0.5 + mass / 2]]))
+        u, width = self._guess(special.ndtri([[0.5 - mass / 2], [0.5 + mass / 2]]), 1)
         end = np.stack([top == 0, top == _CELLS])
         for _ in range(30):
             x = self.stretch.value(u)

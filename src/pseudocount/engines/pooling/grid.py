@@ -72,17 +72,21 @@ class Posterior:
     axes: Mapping[str, Axis]
     fixed: Mapping[str, float]
 
-    def values(self, v: Sequence[Array] | Array) -> tuple[dict[str, Array], Array | float]:
-        """The hyperparameters and the log prior, from one array of coordinates for each axis."""
-        found = {k: axis.evaluate(x) for (k, axis), x in zip(self.axes.items(), v, strict=True)}
-        fixed = {
-            k: np.full((1,) * max(map(np.ndim, v), default=2), x) for k, x in self.fixed.items()
+    def _held(self, v: Sequence[Array] | Array) -> dict[str, Array]:
+        shape = (1,) * max(map(np.ndim, v), default=2)
+        return {k: np.full(shape, x) for k, x in self.fixed.items()}
+
+    def values(self, v: Sequence[Array] | Array) -> dict[str, Array]:
+        """The hyperparameters, from one array of coordinates for each axis."""
+        return self._held(v) | {
+            k: np.clip(axis.stretch.value(axis.place(x)[0]), *axis.inside)
+            for (k, axis), x in zip(self.axes.items(), v, strict=True)
         }
-        return fixed | {k: x for k, (x, _) in found.items()}, sum(p for _, p in found.values())
 
     def __call__(self, *v: Array) -> Array:
-        values, log_prior = self.values(v)
-        logs = log_prior + self.log_likelihood(values)
+        found = {k: axis.evaluate(x) for (k, axis), x in zip(self.axes.items(), v, strict=True)}
+        values = self._held(v) | {k: x for k, (x, _) in found.items()}
+        logs = sum(log_prior for _, log_prior in found.values()) + self.log_likelihood(values)
         return np.where(np.isnan(logs), -np.inf, logs)
 
     def coordinates(self, values: Mapping[str, float]) -> Array:
@@ -127,7 +131,7 @@ class Grid:
     def values(self) -> dict[str, Array]:
         """The hyperparameters at each node."""
         v = [c + s * _sinh(t) for (c, s), t in zip(self.frames, np.ix_(*self.steps), strict=True)]
-        found = self.posterior.values(v)[0]
+        found = self.posterior.values(v)
         shape = self.log_weights.shape
         return {k: np.broadcast_to(x if v else x.item(), shape) for k, x in found.items()}
 
@@ -158,7 +162,8 @@ class Grid:
         for i in range(size):
             cells = by_position(weights, i).sum(axis=1) ** 0.6
             cells = (cells[1:] + cells[:-1] + 1e-12) / (cells[1:] + cells[:-1] + 1e-12).sum()
-            even = (0.5 + np.arange(count) / root ** (i + 1)) % 1
+            even = 0.5 + np.arange(count) / root ** (i + 1)
+            even -= np.floor(even)
             places.append(np.interp(even, np.append(0, cells.cumsum()), np.arange(len(cells) + 1)))
             logs -= np.log(cells[np.minimum(places[i].astype(int), len(cells) - 1)])
 
@@ -173,7 +178,7 @@ class Grid:
                 scale = np.exp(between(np.log(scale[..., 0]), places[:-1]))
             v.append(centre + scale * _sinh(t[0] + at * (t[1] - t[0])))
         weights = np.exp(logs - logs.max())
-        values = self.posterior.values(v)[0]
+        values = self.posterior.values(v)
         return {k: np.broadcast_to(x, count) for k, x in values.items()}, weights / weights.sum()
 
 

@@ -29,6 +29,11 @@ _LIGHT, _NEGLIGIBLE = 2e-5, 1e-11
 _FINE_GRID = 2e-5
 #: The numbers of parts along the spread, sigma and the mean, cheapest first. 0 is one per position.
 _PARTITIONS = (1, 1, 1), (7, 1, 1), (0, 1, 1), (0, 1, 7), (0, 0, 1), (0, 0, 9)
+#: A matrix with no more entries than this is multiplied faster than a sparse one is set up.
+_DENSE = 20_000
+#: The points for a marginal that has no axis of its own, by the number of axes. With 71 groups
+#: its quantiles are within 0.01 sd of those from 32 times as many.
+_POINTS = {1: 1 << 13, 2: 1 << 13, 3: 1 << 14}
 #: The Cornish-Fisher coefficients at z = 1.96: (z^2 - 1) / 6 and (z^3 - 3z) / 24.
 _SKEWNESS_TERM, _KURTOSIS_TERM = 0.47, 0.07
 
@@ -38,7 +43,7 @@ def most_likely(posterior: Posterior, family: Population) -> Grid:
     from scipy.optimize import minimize
 
     def cost(v: Array, **held: Array) -> float:
-        return -posterior.log_likelihood(posterior.values(v[:, None, None])[0] | held).item()
+        return -posterior.log_likelihood(posterior.values(v[:, None, None]) | held).item()
 
     v, scale = posterior.mode(posterior.coordinates(family.start()))
     if len(v):
@@ -52,7 +57,7 @@ def most_likely(posterior: Posterior, family: Population) -> Grid:
                 "empirical Bayes has no estimate: the likelihood is highest at an extreme, as when "
                 "the groups differ no more than chance would make them. Pool without it"
             )
-    best = {k: x.item() for k, x in posterior.values(v[:, None, None])[0].items()}
+    best = {k: x.item() for k, x in posterior.values(v[:, None, None]).items()}
     point = integrate(Posterior(posterior.log_likelihood, {}, best), {}, 1)
     return replace(point, log_value=np.nan)
 
@@ -81,10 +86,8 @@ class Nodes:
         self.weights = self._all[self._at]
         self.values = {k: np.atleast_1d(v[every])[self._at] for k, v in grid.values().items()}
 
-    def _parts(self, counts: Mapping[str, int]) -> csc_array:
-        """The weight of each node in each part, as a sparse matrix."""
-        from scipy import sparse
-
+    def _parts(self, counts: Mapping[str, int]) -> Array | csc_array:
+        """The weight of each node in each part, as a matrix that is sparse unless it is small."""
         node, weight = np.arange(len(self.weights)), self.weights
         part = np.zeros_like(node)
         for i, name in enumerate(self.names):
@@ -99,9 +102,14 @@ class Nodes:
         order = np.argsort(mass)
         light = max(1, int(np.searchsorted(np.cumsum(mass[order]), _LIGHT)), (mass == 0).sum() + 1)
         column = np.maximum(np.argsort(order)[part] - light + 1, 0)
+        rows, columns = len(self.weights), column.max() + 1
+        if rows * columns <= _DENSE:
+            return np.bincount(node * columns + column, weight, rows * columns).reshape(rows, -1)
+        from scipy import sparse
+
         return sparse.csc_array((weight, (node, column)))
 
-    def _matched(self, s: Values, parts: csc_array) -> tuple[Array, Array, Array]:
+    def _matched(self, s: Values, parts: Array | csc_array) -> tuple[Array, Array, Array]:
         """Each part's mean and variance in each group, and the error of the group's quantiles."""
 
         def higher_moments(mean: Array, gap: Array, var: Array, weights: Array) -> Array:
@@ -164,7 +172,7 @@ def hyperparameters(grid: Grid, family: Population) -> dict[str, Distribution]:
     nodes = {"mean": nodes["mean"], **nodes, **family.derived(nodes)}
     if not grid.steps:
         return {name: Finite([x.item()]) for name, x in nodes.items()}
-    points, weights = grid.points()
+    points, weights = grid.points(_POINTS[len(grid.steps)])
     found: dict[str, Distribution] = {}
     for name, x in (points | family.derived(points)).items():
         if np.ptp(x) == 0:

@@ -21,11 +21,13 @@ Values = Mapping[str, Array]
 
 #: The most values in a temporary array.
 BLOCK = 1 << 17
+#: About how many logarithms take the time of one log gamma.
+_LOGS_PER_GAMMA = 4
 
 
 def _in_blocks(function: Callable[..., Array], width: int, *at: Array) -> Array:
     """A function of columns of hyperparameters, which makes `width` values for each row."""
-    at = np.broadcast_arrays(*at)
+    at = np.broadcast_arrays(*at) if len(at) > 1 else at
     flat, size = [x.reshape(-1, 1) for x in at], max(1, BLOCK // max(1, width))
     parts = [function(*(x[i : i + size] for x in flat)) for i in range(0, at[0].size, size)]
     return np.concatenate(parts).reshape(at[0].shape)
@@ -35,6 +37,11 @@ def _log_rising_sum(k: Array) -> Callable[[Array], Array]:
     """The function a -> sum of log Gamma(a + k) - log Gamma(a). Real tables repeat their counts."""
     values, repeats = np.unique(k[k > 0], return_counts=True)
     counts = repeats.astype(float)
+    if len(values) and values[-1] <= _LOGS_PER_GAMMA * len(values) and not (values % 1).any():
+        # The ratio is a (a + 1) ... (a + k - 1), so each factor counts once for each larger k.
+        steps = np.arange(values[-1])
+        larger = np.cumsum(counts[::-1])[::-1][np.searchsorted(values, steps, side="right")]
+        return lambda a: _in_blocks(lambda b: np.log(b + steps) @ larger, len(steps), a)
 
     def term(a: Array) -> Array:
         found, large = special.gammaln(a + values) - special.gammaln(a), a[:, 0] > 1e4
