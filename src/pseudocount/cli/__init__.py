@@ -1,6 +1,8 @@
 """The command line. It parses and prints, and computes nothing."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import click
@@ -11,23 +13,38 @@ from pseudocount.cli.output import say
 from pseudocount.cli.publish import WARNINGS, WORDS
 from pseudocount.cli.sections import Menu
 from pseudocount.errors import PseudocountError
+from pseudocount.supervisor import causes
+
+
+@contextmanager
+def _past_click() -> Iterator[None]:
+    """Leave these two for the supervisor to explain. click would make status 1 of both."""
+    try:
+        yield
+    except (BrokenPipeError, KeyboardInterrupt) as error:
+        raise SystemExit(1) from error
 
 
 class _Program(Menu):
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.meta.update({WORDS: list(args), WARNINGS: []})
-        return super().parse_args(ctx, args)
+        with _past_click():
+            return super().parse_args(ctx, args)
 
     def invoke(self, ctx: click.Context) -> None:
         def show(message: Warning | str, *_: Any, **__: Any) -> None:
             ctx.meta[WARNINGS].append(str(message))
             say(f"Warning: {message}")
 
-        with warnings.catch_warnings():
+        with _past_click(), warnings.catch_warnings():
             warnings.showwarning = show
+            # polars only warns when there is no memory to load it, and fails later.
+            warnings.filterwarnings("error", "Polars binary is missing")
             try:
                 super().invoke(ctx)
             except PseudocountError as error:
+                if any(isinstance(cause, MemoryError) for cause in causes(error)):
+                    raise  # It is no fault of the file or the model that was blamed.
                 say(f"Error: {error}")
                 ctx.exit(2)
 

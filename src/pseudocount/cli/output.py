@@ -1,5 +1,6 @@
 """Where results and notes go."""
 
+import io
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -11,7 +12,7 @@ from pseudocount import tables
 from pseudocount.cli.sections import Given, option
 from pseudocount.core.reading.files import DataFile
 from pseudocount.display.cells import printable
-from pseudocount.errors import ParameterError
+from pseudocount.errors import DataError, ParameterError
 from pseudocount.reporting import terminal
 from pseudocount.special.logs import Array
 from pseudocount.tables.write import output_format
@@ -44,6 +45,17 @@ OPTIONS = [
 def say(text: str) -> None:
     """A note for the user, on standard error."""
     click.echo("\n".join(map(printable, text.split("\n"))), err=True)
+
+
+def _print(text: str, color: bool | None = None) -> None:
+    try:
+        click.echo(text, color=color)
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        # What is still in the buffer would fail again at exit.
+        sys.stdout = io.StringIO()
+        raise DataError(f"Standard output cannot be written: {error.strerror}.") from error
 
 
 def announce(notices: Iterable[str]) -> None:
@@ -79,12 +91,12 @@ def emit(
     if path is not None and form != "table":
         tables.write_table(columns, path, form)
     elif form in ("csv", "json"):
-        click.echo(tables.format_table(columns, form).rstrip("\n"), color=True)
+        _print(tables.format_table(columns, form).rstrip("\n"), color=True)
     elif path is None:
         width = shutil.get_terminal_size((100, 24)).columns if sys.stdout.isatty() else 140
-        click.echo(terminal.table(columns, heading, width, labels))
+        _print(terminal.table(columns, heading, width, labels))
         if (sys.stdout.encoding or "").lower().startswith("utf") and (drawn := picture()):
-            click.echo(f"\n{drawn}")
+            _print(f"\n{drawn}")
     else:
         with tables.atomic_path(path) as temporary:
             text = terminal.table(columns, heading, sys.maxsize, labels)

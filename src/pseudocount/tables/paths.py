@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from pseudocount.errors import DataError
+from pseudocount.supervisor import temporary_folder
 from pseudocount.tables.spelling import listed, suggestion
 
 #: The format that each ending stands for. A file with any other ending is read as text.
@@ -149,12 +150,18 @@ def _spooled(stream: TextIO | None) -> File:
     """A copy of standard input, because data may be gone through more than once."""
     if stream is None or stream.isatty():
         raise DataError("Nothing is piped to standard input. Name a file in place of -.")
-    folder = tempfile.mkdtemp(prefix="pseudocount-")
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
     start = stream.buffer.read(1024)
     is_json = re.match(rb'\s*(\[\s*)?\{\s*"', start)
-    path = Path(folder, "stdin.json" if is_json else "stdin")
-    with path.open("wb") as copy:
-        copy.write(start)
-        shutil.copyfileobj(stream.buffer, copy)
+    try:
+        folder = temporary_folder(tempfile.gettempdir(), "pseudocount-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+        path = Path(folder, "stdin.json" if is_json else "stdin")
+        with path.open("wb") as copy:
+            copy.write(start)
+            shutil.copyfileobj(stream.buffer, copy)
+    except OSError as error:
+        raise DataError(
+            f"Standard input cannot be copied to the temporary folder: {error.strerror}. "
+            "Set TMPDIR to another, or name a file in place of -."
+        ) from error
     return File(path, "Standard input")

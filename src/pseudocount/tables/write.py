@@ -5,7 +5,6 @@ from __future__ import annotations
 import io
 import os
 import shutil
-import tempfile
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -15,6 +14,7 @@ import numpy as np
 
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.logs import Array
+from pseudocount.supervisor import temporary_folder
 from pseudocount.tables.spelling import number_pattern, quoted
 
 if TYPE_CHECKING:
@@ -27,6 +27,8 @@ _Sink: TypeAlias = io.BytesIO | io.BufferedWriter
 
 #: The most that a worksheet holds: rows below the header, columns, and characters in a cell.
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_LENGTH = 1_048_575, 16_384, 32_767
+#: How the name of the folder begins in which a file is written before it takes its place.
+_WRITING = ".writing-"
 
 
 def _to_polars(columns: Columns) -> pl.DataFrame:
@@ -123,6 +125,12 @@ def _write_json(frame: pl.DataFrame, file: _Sink) -> None:
     file.write(b"\n")
 
 
+def _write_parquet(frame: pl.DataFrame, file: _Sink) -> None:
+    buffer = io.BytesIO()  # polars would report a full disk as a fault of its own.
+    frame.write_parquet(buffer)
+    file.write(buffer.getbuffer())
+
+
 def _write_xlsx(frame: pl.DataFrame, file: _Sink) -> None:
     import xlsxwriter
 
@@ -165,7 +173,7 @@ def _write_xlsx(frame: pl.DataFrame, file: _Sink) -> None:
 _WRITERS: dict[str, Callable[[pl.DataFrame, _Sink], object]] = {
     "csv": _write_csv,
     "json": _write_json,
-    "parquet": lambda frame, file: frame.write_parquet(file),
+    "parquet": _write_parquet,
     "xlsx": _write_xlsx,
 }
 
@@ -211,13 +219,20 @@ def atomic_path(path: str | os.PathLike[str]) -> Iterator[Path]:
         target = target.resolve()
         require_writable(path)
         # A file made in a temporary folder has normal permissions, unlike one from mkstemp.
-        with tempfile.TemporaryDirectory(prefix=".writing-", dir=target.parent) as folder:
+        folder = temporary_folder(target.parent, _WRITING)
+        try:
             temporary = Path(folder, target.name)
             yield temporary
             if target.exists():
                 shutil.copymode(target, temporary)
             temporary.replace(target)
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+    except BrokenPipeError:
+        raise  # The reader has gone, which is no fault of the place.
     except OSError as error:
+        if target.parent.name.startswith(_WRITING):  # One atomic write inside another.
+            path = target.parent.with_name(target.name)
         raise DataError(
             f"{path} cannot be written: {error.strerror or error}. Choose another place."
         ) from error
