@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy import special
 
+from pseudocount.distributions.combined.stacked import stacked
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.special.logs import Array, log_sum_exp
 from pseudocount.special.stirling import LOG_2PI
@@ -117,6 +118,22 @@ def from_points(
     sparse = np.abs(np.gradient(scores)) < 0.08
     knots = np.sort(np.concatenate([quantiles[::2], knots[sparse]]))
     return _table(knots, special.ndtri(np.interp(knots, u, below)), None, *rest)
+
+
+def from_samples(
+    x: Array,
+    weights: Array,
+    low: Array | float,
+    high: Array | float,
+    replicates: int = 1,
+    worth: float = 1,
+) -> Tabulated:
+    """A table for each row of an importance sample, whose weights sum to one.
+
+    A row is made of `replicates` independent blocks of equal length.
+    """
+    rows = zip(x, weights, *(np.broadcast_to(v, len(x)) for v in (low, high)), strict=True)
+    return stacked([from_points(v, w, float(a), float(b), worth) for v, w, a, b in rows])
 
 
 def merged(parts: Sequence[Tabulated], log_weights: Array) -> Tabulated:
