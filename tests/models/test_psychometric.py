@@ -7,6 +7,8 @@ from numpy.testing import assert_allclose
 from scipy import special, stats
 
 import pseudocount as pc
+from pseudocount.core.declare.procedure import Procedure
+from pseudocount.core.problem.problem import Problem, from_response, source_for
 from pseudocount.models import Psychometric
 
 LEVELS = np.arange(1.0, 7)
@@ -157,3 +159,24 @@ def test_ordinary_data_get_no_note():
 def test_refusals(arguments, levels, text):
     with pytest.raises(pc.PseudocountError, match=text):
         Psychometric(**arguments).fit(CORRECT, trials=50, level=levels)
+
+
+@pytest.mark.parametrize("varying", [None, "threshold,width", "lapse,guess"])
+@pytest.mark.parametrize("direction", ["rising", "falling"])
+@pytest.mark.parametrize("sigmoid", SIGMOIDS)
+def test_the_fast_likelihood_is_that_of_the_response_near_and_far(sigmoid, direction, varying):
+    data = {"level": [0, 1, 2, 3, 4, 5], "outcome": [0, 3, 0, 20, 38, 40], "trials": [40] * 6}
+    data |= {"condition": list("abcabc")} if varying else {}
+    model = Psychometric(sigmoid=sigmoid, direction=direction, varying=varying)
+    source = source_for(model, data, {role: role for role in data})
+    problem = Problem.of(model, Problem.read(model, source), Procedure())
+    free, rng = {}, np.random.default_rng(0)
+    for name in problem.parameters.free:
+        share = name.startswith(("lapse", "guess"))
+        near = rng.beta(0.2, 2, 600) if share else rng.lognormal(1, 1, 600)
+        far = rng.choice([0, 1e-100, 0.7, 1] if share else [0, 1e-100, 1, 1e100], 400)
+        free[name] = np.append(near, far)
+    group = next(problem.each_group())
+    with np.errstate(all="ignore"):
+        expected = from_response(problem.model, group).function(free)
+    assert_allclose(problem.likelihood(group).function(free), expected, rtol=1e-10)

@@ -5,20 +5,25 @@ from __future__ import annotations
 from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 import numpy as np
 from scipy import special
 
 from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values, unknown
+from pseudocount.core.declare.parameter_map import count_of
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.hooks import Specialisation
 from pseudocount.core.model import Model
+from pseudocount.core.problem.problem import block_for, from_response
 from pseudocount.core.record import record
 from pseudocount.core.rows import distinct_labels
 from pseudocount.distributions import Bernoulli, Beta, Uniform
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, ParameterError
 from pseudocount.special.logs import Array, log1mexp
+from pseudocount.special.normal_table import quick_ndtr
 from pseudocount.tables import Table
 
 _CURVE = ("threshold", "width", "lapse", "guess")
@@ -27,6 +32,8 @@ _NORMAL, _LOGISTIC = 2 * special.ndtri(0.95), 2 * np.log(19)
 _WEIBULL_LOW, _WEIBULL_HIGH = np.log(-np.log2([0.95, 0.05]))
 #: A downward trend of this many standard errors arises once in a thousand flat data sets.
 _WRONG_WAY = 3.09
+#: A probability below this has under ten digits left when it is worked out without logs.
+_RARE = 1e-6
 
 
 def _weibull_spread(threshold: Array, width: Array) -> Array:
@@ -35,9 +42,26 @@ def _weibull_spread(threshold: Array, width: Array) -> Array:
     target = np.clip(target, -600, 600)
     s = np.logaddexp(0, target) / gap
     for _ in range(6):  # Newton's method on log s
-        miss = _WEIBULL_HIGH * s + np.log(-np.expm1(-gap * s)) - target
-        s = s * np.exp(-miss / (_WEIBULL_HIGH * s + 1 / special.exprel(gap * s)))
+        rest = -np.expm1(-gap * s)
+        miss = _WEIBULL_HIGH * s + np.log(rest) - target
+        s = s * np.exp(-miss / (s * (_WEIBULL_LOW + gap / rest)))
     return s
+
+
+def _logistic(z: Array) -> Array:
+    np.exp(np.negative(z, out=z), out=z)
+    z += 1
+    return np.reciprocal(z, out=z)
+
+
+def _weibull(z: Array) -> Array:
+    np.exp(z, out=z)
+    z *= -np.log(2)
+    return np.subtract(1, np.exp(z, out=z), out=z)
+
+
+#: Each F on its own scale, where it is 0.5 at 0. They work in place.
+_STANDARD = {"normal": quick_ndtr, "logistic": _logistic, "weibull": _weibull}
 
 
 def _span(data: Values) -> float:
@@ -57,11 +81,12 @@ def _threshold_prior(data: Values) -> Uniform:
 def _trend(group: Arrays) -> float:
     """The Cochran-Armitage z for successes against the rank of the level, within conditions."""
     score = variance = 0.0
-    for condition in np.unique(group["condition"]):
+    for condition in sorted(set(group["condition"].tolist())):
         rows = group["condition"] == condition
         successes, trials = group["outcome"][rows], group["trials"][rows]
-        rank = np.unique(group["level"][rows], return_inverse=True)[1]
-        centred, rate = rank - np.average(rank, weights=trials), successes.sum() / trials.sum()
+        level, n = group["level"][rows], trials.sum()
+        rank = np.searchsorted(sorted(set(level.tolist())), level)
+        centred, rate = rank - rank @ trials / n, successes.sum() / n
         score += successes @ centred
         variance += rate * (1 - rate) * (trials @ centred**2)
     return score / np.sqrt(variance) if variance > 0 else 0.0
@@ -228,7 +253,55 @@ class Psychometric(Model):
         return {"level": np.arange(1.0, 10), "trials": 100}
 
     def _specialisation(self) -> Specialisation:
-        return Specialisation(checks=[self._check], cautions=self._cautions)
+        return Specialisation(
+            checks=[self._check],
+            cautions=self._cautions,
+            fast_likelihood=self._likelihood,
+            fast_roles=("condition",),
+        )
+
+    def _likelihood(self, group: Arrays) -> Likelihood:
+        """It works on probabilities, and leaves to `response` the points where one is tiny."""
+        parameters, level = self._parameter_map, group["level"][:, None]
+        sigmoid, rising = self.settings["sigmoid"], self.settings["direction"] == "rising"
+        counts = np.concatenate([group["outcome"], group["trials"] - group["outcome"]])
+        conditions = {name: np.arange(len(labels)) for name, labels in parameters.levels.items()}
+        condition = next(iter(parameters.places(group, group).values()), None)
+
+        def in_rows(x: Array) -> Array:
+            """From shape (values, conditions) to (rows, values), on which NumPy is quicker."""
+            return x.T if x.shape[1] == 1 else x.T[condition]
+
+        @np.errstate(all="ignore")
+        def function(free: Arrays) -> Array:
+            values, count = parameters.to_rows(free, conditions), count_of(free)
+            threshold, width, lapse, guess = (values[name] for name in _CURVE)
+            both = np.empty((2, len(level), count))
+            p, q = both
+            if sigmoid == "weibull":
+                slope = 1 / _weibull_spread(threshold, width)
+                np.subtract(np.log(level), in_rows(np.log(threshold)), out=p)
+            else:
+                slope = (_NORMAL if sigmoid == "normal" else _LOGISTIC) / width
+                np.subtract(level, in_rows(threshold), out=p)
+            p *= in_rows(slope)
+            _STANDARD[sigmoid](p)
+            left, right = (guess, 1 - lapse) if rising else (1 - lapse, guess)
+            p *= in_rows(right - left)
+            p += in_rows(left)
+            np.subtract(1, p, out=q)
+            both = both.reshape(len(counts), count)
+            if both.min(initial=1) >= _RARE:
+                return counts @ np.log(both, out=both)
+            both = both[counts > 0]
+            rare = ~(both.min(axis=0, initial=1) >= _RARE)
+            total = counts[counts > 0] @ np.log(both, out=both)
+            if rare.any():
+                total[rare] = in_logs()({name: v[rare] for name, v in free.items()})
+            return total
+
+        in_logs = cache(lambda: from_response(self, group).function)
+        return Likelihood(function, block_for(self, len(level)))
 
     def _check(self, table: Table) -> None:
         self.prepare(table.values, table.values)
@@ -241,8 +314,8 @@ class Psychometric(Model):
     def _cautions(self, group: Arrays) -> Iterator[str]:
         used, rising = group["trials"] > 0, self.settings["direction"] == "rising"
         group, sign = {role: column[used] for role, column in group.items()}, 1 if rising else -1
-        free = set(filter(self._parameter_map.is_estimated, _CURVE))
-        if len(np.unique(group["level"])) == 1 and {"threshold", "width"} <= free:
+        free, ease = self._parameter_map.is_estimated, sign * group["level"]
+        if len(set(ease.tolist())) == 1 and free("threshold") and free("width"):
             yield "the levels are all equal, so only the priors tell threshold from width"
         elif sign * _trend(group) < -_WRONG_WAY:
             yield (
@@ -250,8 +323,8 @@ class Psychometric(Model):
                 "curve cannot fit; check which answer counts as a success, or set direction to "
                 + ("falling" if rising else "rising")
             )
-        elif used.any() and "guess" in free - self._given.keys():
-            hardest = sign * group["level"] <= np.quantile(sign * group["level"], 0.25)
+        elif used.any() and "guess" not in self._given and free("guess"):
+            hardest = ease <= np.sort(ease)[(len(ease) - 1) // 4]  # up to the lower quartile
             successes, trials = group["outcome"][hardest].sum(), group["trials"][hardest].sum()
             if successes > trials / 4 + np.sqrt(trials):  # over two standard errors above 1/4
                 yield (
