@@ -23,11 +23,10 @@ def weighted(count: Array, log_probability: Array) -> Array:
 
 def weighted_total(count: Array, log_probability: Array) -> Array:
     """The sum of `weighted` over the rows, which are on the last axis."""
-    if (
-        log_probability.shape[-1:] == count.shape
-        and np.isfinite(total := log_probability @ count).all()
-    ):
-        return total
+    if log_probability.shape[-1:] == count.shape:
+        if np.isfinite(total := log_probability @ count).all():
+            return total
+        return log_probability[..., count > 0] @ count[count > 0]
     return weighted(count, log_probability).sum(axis=-1)
 
 

@@ -11,6 +11,9 @@ from pseudocount.distributions.base import checked
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 
+#: Below this, a normal tail is about to lose digits to underflow.
+_LEAST_TAIL = 1e-300
+
 
 class Bernoulli(Choice):
     """One trial: P(1) = p and P(0) = 1 - p, whose logs are `log_p` and `log_q`.
@@ -28,19 +31,37 @@ class Bernoulli(Choice):
         with np.errstate(divide="ignore"):
             self._store(p=p, log_p=np.log(p), log_q=np.log1p(-p))
 
+    def _store(self, **arrays: Array) -> None:
+        # Likelihoods make many of these, and arrays of one shape need no broadcasting.
+        if len({array.shape for array in arrays.values()}) > 1:
+            super()._store(**arrays)
+            return
+        for name, array in arrays.items():
+            vars(self)[name] = view = np.asarray(array).view()
+            view.flags.writeable = False
+        vars(self).update(_stored=tuple(arrays), batch_shape=view.shape)
+
     @classmethod
     def from_logit(cls, x: ArrayLike) -> Self:
         """The trial with p = 1 / (1 + exp(-x))."""
         x = checked_scores("the logit", x)
-        shared = np.log1p(np.exp(-np.abs(x)))
-        return cls._of_logs(log_p=np.minimum(x, 0) - shared, log_q=np.minimum(-x, 0) - shared)
+        shared = np.copysign(x, -1, out=np.empty_like(x))
+        np.log1p(np.exp(shared, out=shared), out=shared)
+        log_p, log_q = np.minimum(x, 0), np.minimum(-x, 0)
+        log_p -= shared
+        log_q -= shared
+        return cls._of_logs(log_p=log_p, log_q=log_q)
 
     @classmethod
     def from_probit(cls, z: ArrayLike) -> Self:
         """The trial with p = Phi(z), the standard normal distribution function."""
         z = checked_scores("the probit", z)
-        rare = special.log_ndtr(-np.abs(z))
-        common, high = np.log1p(-np.exp(rare)), z > 0
+        rare = np.copysign(z, -1, out=np.empty_like(z))
+        special.ndtr(rare, out=rare)
+        common, high, far = np.log1p(-rare), z > 0, rare < _LEAST_TAIL
+        np.log(np.maximum(rare, _LEAST_TAIL, out=rare), out=rare)
+        if far.any():
+            rare[far] = special.log_ndtr(-np.abs(z[far]))
         return cls._of_logs(log_p=np.where(high, common, rare), log_q=np.where(high, rare, common))
 
     @classmethod

@@ -14,7 +14,7 @@ from pseudocount.core.declare.declarations import (
     Values,
     checked_design,
 )
-from pseudocount.core.declare.outcome import weighted
+from pseudocount.core.declare.outcome import weighted_total
 from pseudocount.core.declare.parameter_map import ParameterMap, at_each_value, count_of
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.hooks import Specialisation
@@ -40,11 +40,26 @@ from pseudocount.tables.spelling import listed, quoted
 #: Stimuli times stored points times dimensions, in one group.
 MAX_GAPS = 20_000_000
 _CACHED = 1 << 16  # similarities that are worked on at once
+#: Stimuli times stored points, up to which equal gaps share one similarity. The matrix that sums
+#: them grows as the square of this.
+_FEW_PAIRS = 1024
+#: Below this, a sum of similarities or a weight may have lost digits to underflow.
+_TINY = 1e-250
 
 
 def _powers(options: Values) -> tuple[int, int]:
     """The exponents r of the metric and p of the similarity."""
     return 1 + (options["distance"] == "euclidean"), 1 + (options["similarity"] == "gaussian")
+
+
+def _distinct(points: Array) -> tuple[Array, Array]:
+    """The distinct rows, sorted, and the place of each row among them; quicker than np.unique."""
+    order = np.lexsort(points.T[::-1])
+    ranked, new = points[order], np.ones(len(points), dtype=bool)
+    new[1:] = (ranked[1:] != ranked[:-1]).any(axis=1)
+    place = np.empty_like(order)
+    place[order] = new.cumsum() - 1
+    return ranked[new], place
 
 
 def _sensitivity(data: Values) -> Distribution:
@@ -133,12 +148,12 @@ class SimilarityModel(Model):
         for label in (k for k in self.labels["outcome"] if k not in seen["category"]):
             raise DataError(f"no stimulus is trained as {quoted(label)}")
         return [
-            self._stored(np.unique(seen["stimulus"][seen["category"] == label], axis=0))
+            self._stored(_distinct(seen["stimulus"][seen["category"] == label])[0])
             for label in self.labels["outcome"]
         ]
 
     def prepare(self, stimulus: Values, seen: Values) -> Values:
-        items, item = np.unique(stimulus["stimulus"], axis=0, return_inverse=True)
+        items, item = _distinct(stimulus["stimulus"])
         memory = self._memory(seen)
         points = np.concatenate(memory)
         if len(points) * items.size > MAX_GAPS:
@@ -149,7 +164,7 @@ class SimilarityModel(Model):
         return {
             "gaps": np.abs(points[:, None] - items) ** _powers(self.settings)[0],
             "edges": np.cumsum([0, *map(len, memory)]),
-            "item": item.ravel(),
+            "item": item,
         }
 
     def _log_sums(self, parameters: Values, stimulus: Values) -> Array:
@@ -204,16 +219,47 @@ class SimilarityModel(Model):
         )
 
     def _likelihood(self, group: Arrays) -> Likelihood:
-        """Only the choices that were made are looked up, and no distribution is built."""
+        """It builds no distribution, and in a small design needs logs only after an underflow."""
         prepared = Prepared(self, group, group)
         rows = prepared.rows
 
-        def function(free: Arrays) -> Array:
+        def in_logs(free: Arrays) -> Array:
             logs = self._log_choices(prepared.parameters(free), rows)[rows["outcome"], rows["item"]]
-            total = weighted(rows["trials"][:, None], logs).sum(axis=0)
-            return np.broadcast_to(total, count_of(free))
+            return np.broadcast_to(weighted_total(rows["trials"], logs.T), count_of(free))
 
-        return Likelihood(function, block_for(self, len(group["outcome"])))
+        points, items, dimensions = rows["gaps"].shape
+        if self.settings["rule"] == "probit" or points * items > _FEW_PAIRS:
+            return Likelihood(in_logs, block_for(self, len(group["outcome"])))
+
+        # A cell is a category and a stimulus. `members` counts the gaps of each size in each cell.
+        gaps, gap = _distinct(rows["gaps"].reshape(-1, dimensions))
+        sizes, (r, p) = np.diff(rows["edges"]), _powers(self.settings)
+        cells = np.arange(len(sizes) * items).reshape(-1, items)
+        members = np.zeros((cells.size, len(gaps)))
+        np.add.at(members, (cells.repeat(sizes, axis=0).ravel(), gap), 1)
+        counts = np.bincount(cells[rows["outcome"], rows["item"]], rows["trials"], cells.size)
+        scaled = self._parameter_map.priors.get("scaling", 1.0) != 1.0
+
+        @np.errstate(all="ignore")
+        def function(free: Arrays) -> Array:
+            values, count = prepared.parameters(free), count_of(free)
+            logs = np.empty((len(gaps), count))
+            distances = gaps @ values["attention"][:, 0].T
+            np.multiply(distances if p == r else distances ** (p / r), -values["c"].T, out=logs)
+            sums = members @ np.exp(logs, out=logs)
+            least = sums.min(axis=0)
+            if scaled:
+                sums **= values["scaling"].T
+            weights = sums.reshape(*cells.shape, count)
+            weights *= values["bias"].T
+            least = np.minimum(least, sums.min(axis=0))
+            weights /= weights.sum(axis=0)
+            total = counts @ np.log(sums, out=sums)
+            if (lost := ~((least > _TINY) & np.isfinite(total))).any():
+                total[lost] = in_logs({name: v[lost] for name, v in free.items()})
+            return total
+
+        return Likelihood(function, block_for(self, max(members.shape)))
 
     def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
         """The default priors of the probit rule need the number of "points" in a category."""
@@ -248,14 +294,14 @@ class SimilarityModel(Model):
 
 def _exemplars(group: Arrays, categories: Sequence[str], place: str) -> list[Array]:
     """Each category's distinct stimuli, if every category has some and none is in two."""
-    each = [np.unique(group["stimulus"][group["category"] == k], axis=0) for k in categories]
+    each = [_distinct(group["stimulus"][group["category"] == k])[0] for k in categories]
     for label in (k for k, own in zip(categories, each, strict=True) if not len(own)):
         raise DataError(
             f"no stimulus is trained as {quoted(label)}{place}. Each group needs rows for its "
             "exemplars of every category; add them, or leave the group out with `where`"
         )
-    points, counts = np.unique(np.concatenate(each), axis=0, return_counts=True)
-    for point in points[counts > 1]:
+    points, place = _distinct(np.concatenate(each))
+    for point in points[np.bincount(place) > 1]:
         raise DataError(
             f"the stimulus {point.tolist()} is trained in more than one category{place}. Name "
             "every dimension in `stimulus`, and fit different category structures apart with `by`"

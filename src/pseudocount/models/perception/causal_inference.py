@@ -8,14 +8,15 @@ import numpy as np
 from scipy import special
 
 from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.declare.parameter_map import count_of
 from pseudocount.core.hooks import Specialisation
 from pseudocount.core.problem.problem import with_defaults
 from pseudocount.core.reading.source import Source
 from pseudocount.core.rows import row_codes, take_rows
 from pseudocount.distributions import Bernoulli, LogNormal, Uniform
 from pseudocount.errors import DataError, warn
-from pseudocount.models.perception.common_cause import p_same, right_edge
-from pseudocount.models.perception.two_cues import TwoCues, span
+from pseudocount.models.perception.common_cause import p_right, p_same
+from pseudocount.models.perception.two_cues import CUES, TwoCues, span
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table
 
@@ -71,7 +72,7 @@ class CausalInference(TwoCues):
         ),
         "unity": Input("binary", "1 where the outcome is itself an answer about unity.", default=0),
     }
-    block_size = 1 << 12
+    block_size = 1 << 14
 
     def _specialisation(self) -> Specialisation:
         inputs = {"outcome": replace(self.columns["outcome"], missing=True)}
@@ -108,38 +109,46 @@ class CausalInference(TwoCues):
     def prepare(self, stimulus: Values, seen: Values) -> dict[str, Array]:
         cues, unity = super().prepare(stimulus, seen), stimulus["unity"] == 1
         direction = np.flatnonzero(~np.isnan(cues["first"] + cues["second"]) & ~unity)
-        # The edge between the answers does not depend on the first cue, so rows can share one.
-        roles = ["second", "first_reliability", "second_reliability"]
-        roles += [p.each for p in self.parameters.values() if p.each and p.each not in roles]
-        distinct, edge = row_codes([stimulus[k][direction] for k in roles], len(direction))
+        # Rows of one kind have the same parameters. The edge between the answers does not depend
+        # on the first cue, so rows of one kind and second cue share one.
+        roles = {"first_reliability", "second_reliability"}
+        roles |= {p.each for p in self.parameters.values() if p.each}
+        kinds, kind = row_codes([stimulus[role] for role in sorted(roles)], len(unity))
+        distinct, edge = row_codes([kind[direction], cues["second"][direction]], len(direction))
         places = {"unity": np.flatnonzero(unity), "direction": direction}
-        return {**cues, **places, "edges": direction[distinct], "edge": edge}
+        places["alone"] = np.flatnonzero(np.isnan(cues["first"] + cues["second"]))
+        shared = {"kinds": kinds, "kind": kind, "edges": direction[distinct], "edge": edge}
+        return {**cues, **places, **shared}
 
     def response(self, parameters: Values, stimulus: Values) -> Bernoulli:
+        count, kind = count_of(parameters), stimulus["kind"]
+
+        def of_kinds(name: str) -> Array:
+            x = parameters[name].T
+            x = x[stimulus["kinds"]] if len(x) > 1 else x
+            return np.broadcast_to(x, (len(stimulus["kinds"]), count)).copy()
+
+        bias, prior_sd = of_kinds("bias"), of_kinds("prior_sd")
+        noise = {cue: of_kinds(f"{cue}_noise") for cue in CUES}
+
         # The limits change no probability that matters, and keep the rules' arithmetic finite.
-        scaled = [
-            np.clip((stimulus[cue] - parameters["bias"]) / parameters[f"{cue}_noise"], -1e9, 1e9)
-            for cue in ("first", "second")
-        ]
-        a, b = (
-            np.clip(parameters["prior_sd"] / parameters[noise], 1e-12, 1e12) ** 2
-            for noise in ("first_noise", "second_noise")
-        )
-        log_odds = np.clip(special.logit(parameters["p_common"]), -1e30, 1e30)
-        u, v = np.broadcast_arrays(*scaled, a, b, log_odds)[:2]
+        def scaled(cue: str, rows: Array) -> Array:
+            away = stimulus[cue][rows, None] - bias[kind[rows]]
+            return np.clip(away / noise[cue][kind[rows]], -1e9, 1e9)
 
-        def at(rows: str, *arrays: Array) -> list[Array]:
-            return [x if x.shape[1] < u.shape[1] else x[:, stimulus[rows]] for x in arrays]
-
-        p = special.ndtr(np.where(np.isnan(u), v, u))
-        p[:, stimulus["unity"]] = p_same(*at("unity", u, v, a, b, log_odds))
-        edge, weights = right_edge(*at("edges", v, a, b, log_odds))
-        above = special.ndtr(u[:, stimulus["direction"]] - edge.take(stimulus["edge"], axis=-1))
-        p[:, stimulus["direction"]] = np.einsum(
-            "k...,k...->...", above, weights.take(stimulus["edge"], axis=-1)
+        a, b = (np.clip(prior_sd / noise[cue], 1e-12, 1e12) ** 2 for cue in CUES)
+        beliefs = a, b, np.clip(special.logit(of_kinds("p_common")), -1e30, 1e30)
+        alone, unity, direction, edges = (
+            stimulus[rows] for rows in ("alone", "unity", "direction", "edges")
         )
+        p = np.empty((len(kind), count))
+        u, v = (scaled(cue, alone) for cue in CUES)
+        p[alone] = special.ndtr(np.where(np.isnan(u), v, u))
+        p[unity] = p_same(scaled("first", unity), scaled("second", unity), kind[unity], *beliefs)
+        u, v = scaled("first", direction), scaled("second", edges)
+        p[direction] = p_right(u, v, stimulus["edge"], *(x[kind[edges]] for x in beliefs))
         lapse = parameters["lapse"]
-        return Bernoulli(np.clip(lapse / 2 + (1 - lapse) * p, 1e-15, 1 - 1e-15))
+        return Bernoulli(np.clip(lapse / 2 + (1 - lapse) * p.T, 1e-15, 1 - 1e-15))
 
     def example(self) -> Values:
         level = np.array([-15.0, -6, -2, 2, 6, 15])

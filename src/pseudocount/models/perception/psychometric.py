@@ -279,7 +279,8 @@ class Psychometric(Model):
             both = np.empty((2, len(level), count))
             p, q = both
             if sigmoid == "weibull":
-                slope = 1 / _weibull_spread(threshold, width)
+                threshold = np.maximum(threshold, 1e-300)
+                slope = 1 / _weibull_spread(threshold, np.maximum(width, 1e-300))
                 np.subtract(np.log(level), in_rows(np.log(threshold)), out=p)
             else:
                 slope = (_NORMAL if sigmoid == "normal" else _LOGISTIC) / width
