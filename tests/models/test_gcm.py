@@ -10,6 +10,8 @@ from numpy.testing import assert_allclose
 from pytest import approx
 
 import pseudocount as pc
+from pseudocount.core.problem.problem import from_response
+from pseudocount.core.record import record
 from pseudocount.models import GCM, Prototype
 
 ITEMS = [(0, 0), (1, 0.5), (0.5, 2), (3, 1), (2, 3), (1.5, 1.5)]
@@ -226,3 +228,22 @@ def test_the_command(run, public_data):
     )
     assert json.loads(result.stdout)[0]["log_bf10"] == approx(math.log(4.394), abs=0.004)
     assert "as choices of 'A'" in result.stderr
+
+
+@pytest.mark.parametrize("similarity", ["exponential", "gaussian"])
+@pytest.mark.parametrize("distance", ["city-block", "euclidean"])
+@pytest.mark.parametrize("kind", [GCM, Prototype])
+def test_the_fast_likelihood_is_that_of_the_response_near_and_far(kind, distance, similarity):
+    model = kind(**KNOWN, distance=distance, similarity=similarity)
+    problem = record(model.fit(COUNTS, trials="n")).problem
+    rng, free = np.random.default_rng(0), {}
+    for name in ["c", "scaling"] if kind is GCM else ["c"]:
+        free[name] = np.append(rng.lognormal(0, 3, 300), rng.choice([1e-100, 1, 1e100], 100))
+    free |= {name: rng.dirichlet([0.3, 0.3], 400) for name in ("attention", "bias")}
+    problem = problem.holding(
+        {k: pc.Dirichlet([1, 1]) if v.ndim > 1 else pc.Exponential(1) for k, v in free.items()}
+    )
+    group = next(problem.each_group())
+    expected = from_response(problem.model, group).function(free)
+    assert np.isfinite(expected).all()
+    assert_allclose(problem.likelihood(group).function(free), expected, rtol=1e-10)

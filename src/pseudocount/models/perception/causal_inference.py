@@ -72,7 +72,7 @@ class CausalInference(TwoCues):
         ),
         "unity": Input("binary", "1 where the outcome is itself an answer about unity.", default=0),
     }
-    block_size = 1 << 14
+    block_size = 1 << 15
 
     def _specialisation(self) -> Specialisation:
         inputs = {"outcome": replace(self.columns["outcome"], missing=True)}

@@ -24,8 +24,8 @@ _REACH = 4.0
 _STEPS = (np.arange(16)[:, None, None] + 0.5) / 16
 _NODES, _WEIGHTS = (x[:, None] for x in special.roots_sh_legendre(12))
 _HERMITE_NODES, _HERMITE_WEIGHTS = special.roots_hermitenorm(5)
-#: The Gauss-Hermite rule is within about 1e-5 where the edge's slope is below the first of these
-#: and its bend is more sd away than the first of those. By the second, the other rule has taken over.
+#: The Gauss-Hermite rule is as good as the longer one where the edge's slope is gentle and its bend
+#: is many sd away. From the first value of each pair to the second, the longer rule takes over.
 _GENTLE_SLOPE, _FAR_BEND = (0.5, 0.6), (3.5, 3.0)
 _NEWTON_STEPS = 6
 #: How many numbers to work on at once, so that the arrays stay in the processor's cache.
@@ -143,7 +143,7 @@ def _share(quadratic: Array, linear: Array, level: Array) -> Array:
     """The t at which logit(t) + quadratic t^2 + linear t = level, by Newton's method."""
     # At this floor, t is too small to move the edge, and still fits in single precision.
     terms = quadratic, linear, np.maximum(level, -70, out=level)
-    # The last step doubles the digits, so single precision does for the others, unless it overflows.
+    # The last step doubles the digits, so single precision does until then, unless it overflows.
     with np.errstate(all="ignore"):
         logit = _rough_logit(*(x.astype(np.float32) for x in terms)).astype(float)
     if (lost := ~np.isfinite(logit)).any():
