@@ -18,7 +18,7 @@ from scipy import special
 import pseudocount as pc
 
 PATH = Path(__file__).resolve().parents[2] / "shared/data/gcm/kruschke1993_by_person.csv"
-TARGET = 50
+TARGET = 150
 
 
 def likelihood_of(person):
