@@ -300,8 +300,8 @@ def _exemplars(group: Arrays, categories: Sequence[str], place: str) -> list[Arr
             f"no stimulus is trained as {quoted(label)}{place}. Each group needs rows for its "
             "exemplars of every category; add them, or leave the group out with `where`"
         )
-    points, place = _distinct(np.concatenate(each))
-    for point in points[np.bincount(place) > 1]:
+    points, which = _distinct(np.concatenate(each))
+    for point in points[np.bincount(which) > 1]:
         raise DataError(
             f"the stimulus {point.tolist()} is trained in more than one category{place}. Name "
             "every dimension in `stimulus`, and fit different category structures apart with `by`"

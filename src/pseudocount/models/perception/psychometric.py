@@ -276,7 +276,7 @@ class Psychometric(Model):
         def function(free: Arrays) -> Array:
             values, count = parameters.to_rows(free, conditions), count_of(free)
             threshold, width, lapse, guess = (values[name] for name in _CURVE)
-            both = np.empty((2, len(level), count))
+            both: Array = np.empty((2, len(level), count))
             p, q = both
             if sigmoid == "weibull":
                 threshold = np.maximum(threshold, 1e-300)
