@@ -88,22 +88,6 @@ def test_accuracy_of_the_quadrature():
     assert np.quantile(errors, 0.9) < 1e-4
 
 
-@pytest.mark.parametrize("p_common", [0.2, 0.45, 0.7])
-def test_unity_is_accurate_and_smooth_where_one_rule_takes_over_from_the_other(p_common):
-    values = {"first_noise": 1.3, "second_noise": 1, "bias": 0, "lapse": 0, "p_common": p_common}
-    model, sizes = CausalInference(), np.geomspace(1, 12, 4001)
-    design = {"first": [0.5, 3, 7], "second": [0, 4, 5], "unity": 1}
-    rows = as_rows(model.columns, checked_design(model.columns, design))[1]
-    columns = {k: np.full((1, 1), float(v)) for k, v in values.items()}
-    p = model.response(columns | {"prior_sd": sizes[:, None]}, model.prepare(rows, rows)).p
-    for i in range(0, len(sizes), 500):
-        for found, *cues in zip(p[i], design["first"], design["second"], strict=True):
-            expected = dense(*cues, values | {"prior_sd": sizes[i]})[0]
-            assert found == pytest.approx(expected, abs=1e-4 if p_common > 0.5 else 1e-3)
-    if p_common > 0.5:  # Otherwise the region splits in two on the way, which is a true kink.
-        assert np.abs(np.diff(p, 4, axis=0)).max() < 1e-9
-
-
 @pytest.mark.parametrize(("p_common", "rule"), [(1, "optimal"), (0, "first")])
 def test_certainty_about_the_cause_gives_the_simple_rules(p_common, rule):
     design = {"first": [-5, 0, 3, 9], "second": [8, -1, -30, 2]}

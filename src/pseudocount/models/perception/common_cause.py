@@ -23,10 +23,6 @@ from pseudocount.special.normal_table import quick_ndtr
 _REACH = 4.0
 _STEPS = (np.arange(16)[:, None, None] + 0.5) / 16
 _NODES, _WEIGHTS = (x[:, None] for x in special.roots_sh_legendre(12))
-_HERMITE_NODES, _HERMITE_WEIGHTS = special.roots_hermitenorm(5)
-#: The Gauss-Hermite rule is as good as the longer one where the edge's slope is gentle and its bend
-#: is many sd away. From the first value of each pair to the second, the longer rule takes over.
-_GENTLE_SLOPE, _FAR_BEND = (0.5, 0.6), (3.5, 3.0)
 _NEWTON_STEPS = 6
 #: How many numbers to work on at once, so that the arrays stay in the processor's cache.
 _CACHED = 1 << 14
@@ -51,26 +47,11 @@ def p_same(u: Array, v: Array, kind: Array, a: Array, b: Array, prior_log_odds: 
     cos, sin, slope, edge = (x[kind] for x in (np.cos(angle), np.sin(angle), slope, edge))
     across, along = np.abs(cos * u - sin * v), np.abs(sin * u + cos * v)
 
-    p = np.zeros(u.shape)
-    for node, weight in zip(_HERMITE_NODES, _HERMITE_WEIGHTS / _HERMITE_WEIGHTS.sum(), strict=True):
-        p += weight * _inside(np.maximum((slope * (along + node)) ** 2 + edge, 0), across)
-
-    # One rule fades into the other, so that the result stays smooth.
-    bend = edge / slope**2
-    away = np.sqrt(along**2 + np.maximum(bend, 0)) - np.sqrt(np.maximum(-bend, 0))
-    rough = np.flatnonzero((slope > _GENTLE_SLOPE[0]) | (away < _FAR_BEND[0]))
-    step = _CACHED // len(_NODES)
-    for at in (rough[start : start + step] for start in range(0, len(rough), step)):
-        kept = _fade(slope.take(at), *_GENTLE_SLOPE) * _fade(away.take(at), *_FAR_BEND)
-        near = _near_the_bend(*(x.take(at) for x in (across, along, slope, edge)))
-        p.put(at, kept * p.take(at) + (1 - kept) * near)
-    return p
-
-
-def _fade(x: Array, start: float, end: float) -> Array:
-    """From 1 at the start to 0 at the end, with two continuous derivatives."""
-    t = np.clip((end - x) / (end - start), 0, 1)
-    return t * t * t * (10 + t * (6 * t - 15))
+    flat = [x.ravel() for x in (across, along, slope, edge)]
+    p, step = np.empty(u.size), _CACHED // len(_NODES)
+    for at in (slice(start, start + step) for start in range(0, u.size, step)):
+        p[at] = _region(*(x[at] for x in flat))
+    return p.reshape(u.shape)
 
 
 def _inside(squared_width: Array, across: Array) -> Array:
@@ -83,8 +64,8 @@ def _inside(squared_width: Array, across: Array) -> Array:
     return inside
 
 
-def _near_the_bend(across: Array, along: Array, slope: Array, edge: Array) -> Array:
-    """The probability of the region by a rule that holds for any shape. Arrays are flat."""
+def _region(across: Array, along: Array, slope: Array, edge: Array) -> Array:
+    """The probability of the region, on the axes of the quadratic form. Arrays are flat."""
     # With edge < 0 the region starts at |along| = gap, where its width grows as a square root.
     # It is smooth in y = sqrt(along^2 - gap^2).
     gap = np.minimum(np.sqrt(np.maximum(-edge, 0)) / slope, along + 2 * _REACH)
