@@ -10,7 +10,7 @@ from pseudocount.analysis.evidence.sequential import sequential
 from pseudocount.cli import between, fitting, publish
 from pseudocount.cli.output import announce, emit, protect, say
 from pseudocount.cli.priors import Value, assignments, parse
-from pseudocount.cli.sections import Given, option, repeated, switch
+from pseudocount.cli.sections import Given, Sections, option, repeated, switch
 from pseudocount.core.fit import summary
 from pseudocount.core.fit.null import ALTERNATIVES, NullTest, against
 from pseudocount.core.fit.pooled import new_group_predictions, population_columns, public
@@ -62,8 +62,14 @@ RESULTS = [
         "Show the results under this prior. Repeats; `auto` narrows and widens the prior.",
     ),
 ]
+_ERRORS = click.Option(
+    ["--errors", "monte_carlo_errors"],
+    is_flag=True,
+    help="Add the Monte Carlo error of each mean, sd, median and interval limit.",
+)
 _FLAGS = [
     *RESULTS,
+    _ERRORS,
     switch("--sequential", "Show the results after each row."),
     option(
         "--crossing BF", "Show the first row at which BF10 or BF01 reaches this value.", type=float
@@ -106,10 +112,12 @@ def _direction(test: NullTest | None) -> list[str]:
 def _summary(fit: Fitted, given: Given) -> Shown:
     null = _null(given)
     test = against(fit, null, given["alternative"]) if null else None
-    wide = summary.wide_summary(fit, given["mass"], test)
+    errors = bool(given.get("monte_carlo_errors"))
+    wide = summary.wide_summary(fit, given["mass"], test, errors)
     if given["criteria"]:
         wide |= {name: column[:, None] for name, column in summary.criteria(fit).items()}
     lines = heading(fit, given["mass"]) + _direction(test)
+    lines += ["Monte Carlo standard errors are in parentheses"] * errors
     return summary.long_table(fit.groups, wide), lines
 
 
@@ -160,6 +168,8 @@ def _asked(given: Given) -> list[str]:
         asked = ["--population", *(a for a in asked if a not in ("--predict", "--event"))]
     if _null(given) and set(asked) - {"--sensitivity", "--sequential", "--crossing"}:
         asked.append("--null")
+    if asked and given.get("monte_carlo_errors"):
+        asked.append("--errors")
     if len(asked) > 1:
         raise ParameterError(f"{' and '.join(asked)} ask for different tables; give one at a time")
     return asked
@@ -262,8 +272,15 @@ def _run(model: type[Model], given: Given) -> None:
         say(f"Saved the fit in {given['save']}")
 
 
+def _sections(model: type[Model]) -> Sections:
+    """The flags. A model's own column or option called `errors` keeps its flag."""
+    if "errors" in (*model.columns, *model.options):
+        return _SECTIONS | {"Results": [flag for flag in _FLAGS if flag is not _ERRORS]}
+    return _SECTIONS
+
+
 command = fitting.ForEachModel(
     "fit",
-    lambda model: fitting.model_command(model, _run, _SECTIONS),
+    lambda model: fitting.model_command(model, _run, _sections(model)),
     help="Fit a model to a file of trials, for all rows or for each group.",
 )

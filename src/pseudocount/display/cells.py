@@ -71,13 +71,19 @@ def _cell(name: str, value: Hashable, digits: int) -> str:
 
 
 def _results(columns: Columns, rows: int) -> dict[str, list[str]]:
-    """The columns of results, with the two limits of an interval in one."""
+    """The columns of results, with an interval's limits in one, and errors beside estimates."""
     digits, texts = _digits(columns, rows), {}
     for name, values in columns.items():
         if name == "value":
             texts[name] = [printable(value) for value in values.tolist()]
         elif name not in _HIDDEN and f"log_{name}" not in columns:
             texts[name] = [_cell(name, *pair) for pair in zip(values.tolist(), digits, strict=True)]
+    for name in (k for k in (*_ESTIMATES, "sd") if k in texts and f"{k}_error" in texts):
+        del texts[f"{name}_error"]
+        texts[name] = [
+            text if text == "-" else f"{text} ({'-' if _missing(error) else significant(error, 2)})"
+            for text, error in zip(texts[name], columns[f"{name}_error"].tolist(), strict=True)
+        ]
     joined = {}
     for name, column in texts.items():
         stem, _, end = name.rpartition("_")

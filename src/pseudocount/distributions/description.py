@@ -35,9 +35,7 @@ def describe(belief: Any, mass: float) -> dict[str, Array]:
     hdi = belief._call(belief._hdi, checked_mass(mass))
     values = belief.mean(), belief.std(), belief.median(), *belief.interval(mass), *hdi
     shape = belief.batch_shape
-    return {
-        k: np.broadcast_to(v, shape).astype(float) for k, v in zip(STATISTICS, values, strict=True)
-    }
+    return {k: np.full(shape, v, dtype=float) for k, v in zip(STATISTICS, values, strict=True)}
 
 
 def intervals(mass: float) -> str:

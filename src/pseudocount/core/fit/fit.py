@@ -258,15 +258,17 @@ class Fit(Result[Fitted]):
         mass: float = 0.95,
         null: Values | None = None,
         alternative: str = "two-sided",
+        errors: bool = False,
     ) -> Any:
         """A data frame with one row for each group and parameter.
 
         `mass` is the probability inside the intervals. With `null`, such as `{"theta": 0.5}`,
-        there is a column `log_bf10`, as from `bayes_factor`. The frame is of the library that the
-        data came in.
+        there is a column `log_bf10`, as from `bayes_factor`. With `errors`, the mean, sd, median
+        and interval limits get Monte Carlo standard errors, in columns such as `mean_error`. The
+        frame is of the library that the data came in.
         """
         test = against(self._record, null, alternative) if null else None
-        return self._record.frame(summary.summarise(self._record, mass, test))
+        return self._record.frame(summary.summarise(self._record, mass, test, errors))
 
     def _repr_html_(self) -> str:
         return summary.html(self._record)

@@ -9,6 +9,7 @@ import numpy as np
 from pseudocount.core.declare.declarations import Values
 from pseudocount.core.fit.events import Event
 from pseudocount.core.fit.hypotheses import finite_parameter, weigh
+from pseudocount.core.fit.monte_carlo import ERRORS, monte_carlo_errors
 from pseudocount.core.fit.null import NullTest
 from pseudocount.core.methods.draws import marginals_of
 from pseudocount.core.problem.conjugate import ConjugateProblem
@@ -26,6 +27,7 @@ from pseudocount.tables import Groups
 
 #: A mode that is a point with less probability than this earns a note. The value is arbitrary.
 _IMPROBABLE = 0.05
+_NO_ERRORS = "some Monte Carlo errors are not known; if the fit was saved without them, fit again"
 
 
 def explain(columns: dict[str, Array], notes: Array, defined: Array) -> Array:
@@ -65,26 +67,32 @@ def side_by_side(blocks: list[dict[str, Array]]) -> dict[str, Array]:
     return {key: np.concatenate([block[key] for block in blocks], axis=1) for key in blocks[0]}
 
 
-def _estimates(fit: Fitted, name: str, mass: float) -> dict[str, Array]:
+def _estimates(fit: Fitted, name: str, mass: float, errors: bool) -> dict[str, Array]:
     """Columns of shape (groups, parts) for one parameter."""
     size, names = len(fit.groups), np.array(fit.parameters.part_names(name), dtype=object)
     columns = {"ml": fit.ml(name), "map": fit.map(name), **describe(fit.parts(name), mass)}
+    if errors:
+        columns |= monte_carlo_errors(fit, name, columns, mass)
     return {
         "parameter": np.broadcast_to(names, (size, len(names))),
         **{k: v.reshape(size, -1) for k, v in columns.items()},
     }
 
 
-def summarise(fit: Fitted, mass: float, test: NullTest | None = None) -> dict[str, Array]:
+def summarise(
+    fit: Fitted, mass: float, test: NullTest | None = None, errors: bool = False
+) -> dict[str, Array]:
     """One row for each group and free parameter; for the fixed ones if none is free."""
-    return long_table(fit.groups, wide_summary(fit, mass, test))
+    return long_table(fit.groups, wide_summary(fit, mass, test, errors))
 
 
-def wide_summary(fit: Fitted, mass: float, test: NullTest | None) -> dict[str, Array]:
+def wide_summary(
+    fit: Fitted, mass: float, test: NullTest | None, errors: bool = False
+) -> dict[str, Array]:
     """The summary as columns that broadcast to (groups, parameters)."""
     solution = fit.solution
     names = fit.estimated or fit.names
-    wide = side_by_side([_estimates(fit, name, checked_mass(mass)) for name in names])
+    wide = side_by_side([_estimates(fit, name, checked_mass(mass), errors) for name in names])
     defined, n = solution.defined[:, None], fit.problem.n[:, None]
     for key in STATISTICS:
         wide[key] = np.where(defined, wide[key], np.nan)
@@ -101,6 +109,12 @@ def wide_summary(fit: Fitted, mass: float, test: NullTest | None) -> dict[str, A
         notes, no_map & defined, "no map: the maximum is not unique, or the density is unbounded"
     )
     notes = explain(wide, notes, defined)
+    if errors:
+        unknown = np.zeros(notes.shape, dtype=bool)
+        for key, column in ERRORS.items():
+            unknown |= np.isnan(wide[column]) & ~np.isnan(wide[key])
+            wide[column] = np.where(np.isnan(wide[key]), np.nan, wide[column])
+        notes = add_note(notes, unknown, _NO_ERRORS)
     if (
         len(names) == 1
         and isinstance(only := fit.marginal(names[0]), Mixture)
