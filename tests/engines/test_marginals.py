@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from click.testing import CliRunner
 from numpy.testing import assert_allclose
-from scipy import signal, special, stats
+from scipy import optimize, signal, special, stats
 
 import pseudocount as pc
 from pseudocount.cli.fit import command
@@ -24,7 +24,7 @@ ONE_PEAK = {
     "log normal": (stats.lognorm(0.8), 0, INF),
     "zero at a bound": (stats.gamma(2), 0, INF),
     "level at a bound": (stats.halfnorm(), 0, INF),
-    "pole": (stats.beta(0.5, 3), 0, 1),
+    "pole": (stats.weibull_min(0.6), 0, INF),
     "cliff": (stats.expon(), -INF, INF),
     "heavy tails": (stats.t(5), -INF, INF),
 }
@@ -49,7 +49,7 @@ def draws(truth, size=4096, rows=20):
     shifts = np.random.default_rng(1).random((4, rows, 8, 1))
     z = 1.3 * special.ndtri(lattice(np.arange(size // 8)[None, None], shifts)).reshape(4, rows, -1)
     weights = np.exp(-(z**2).sum(axis=0) / 2 * (1 - 1.3**-2))
-    x = truth.ppf(special.ndtr(np.clip(z.sum(axis=0) / 2, -7, 7)))
+    x = truth.ppf(special.ndtr(np.clip(np.tensordot([0.8, 0.4, 0.4, 0.2], z, 1), -7, 7)))
     return x, weights / weights.sum(axis=1, keepdims=True)
 
 
@@ -58,8 +58,10 @@ def peaks(density):
 
 
 def exact(truth):
-    tails = np.linspace(0, 0.05, 5001)
-    best = tails[np.argmin(truth.isf(0.05 - tails) - truth.ppf(tails))]
+    def width(tail):
+        return truth.isf(0.05 - tail) - truth.ppf(tail)
+
+    best = optimize.minimize_scalar(width, bounds=(0, 0.05), options={"xatol": 1e-10}).x
     return [truth.mean(), truth.std(), *truth.ppf([0.5, 0.025, 0.975, best, best + 0.95])]
 
 

@@ -210,8 +210,8 @@ class Tabulated(TransformedNormal, Continuous):
         """A sample says little of the last 1% before a bound that it piles up against.
 
         There the mass is a power of the distance, as measured between the last 1% and 10%. A power
-        that the sample cannot tell from 1 is 1, which makes the density level. A smoothed density is
-        continued without a jump and, if it is level, only over the last 0.1%.
+        that the sample cannot tell from 1 is 1, which makes the density level. A smoothed density
+        is continued without a jump and, if it is level, only over the last 0.1%.
         """
         tails = self._column(np.array([0.001, 0.01, 0.1])) + np.zeros(self.batch_shape)
         u = self._place(-side * special.ndtri(tails))

@@ -26,7 +26,7 @@ _ENDS = _STARTS + np.repeat(_LENGTHS, _COUNTS)
 #: is relaxed in each of at most so many rounds.
 _STIFFEST, _RELAXATION, _ROUNDS = 1e9, 10.0, 12
 #: A run is missed at this many standard errors, which noise seldom reaches at its length.
-_MISFITS = np.repeat([5, 4.5, 4, 3.5, 3, 3], _COUNTS)
+_MISFITS = np.repeat([5, 5, 4.5, 4, 3, 3], _COUNTS)
 #: Relaxation spreads over so many bins round a missed run, and ends when the bandwidth is this
 #: share of the run's length. Both were set by trial.
 _TAPER, _LEAST_BANDWIDTH = 6, 0.2
