@@ -108,7 +108,7 @@ def _quantile_errors(belief: Univariate, p: Array, error: Array) -> Array:
     return np.where(np.isnan(error), np.nan, (high - low) / 4)
 
 
-def _hdi_errors(belief: Univariate, blend: Blend, limits: Array) -> Array:
+def _hdi_errors(belief: Univariate, blend: Blend, limits: Array, mass: float) -> Array:
     """The limits move so as to keep the mass between them, and the densities at them equal."""
     p = belief._cdf(limits)
     tail_errors, density_errors = blend.errors_at(limits)
@@ -130,8 +130,10 @@ def _hdi_errors(belief: Univariate, blend: Blend, limits: Array) -> Array:
     room = belief._ppf(np.clip([[0 * outside, 1 - outside], [outside, 1 + 0 * outside]], 0, 1))
     free = np.minimum(free, np.abs(room - limits).max(axis=0) / 2)
     # A limit at an end or on a point is held there, and the other is then a quantile.
-    inner = np.clip(p, _END, 1 - _END)
-    held = (inner != p) | (belief._cdf(np.nextafter(limits, -np.inf)) < p - 1e-9)
+    before = belief._cdf(np.nextafter(limits, -np.inf))
+    needed = np.clip([p[1] - mass, before[0] + mass], before, p)  # the place within a point's jump
+    inner = np.clip(needed, _END, 1 - _END)
+    held = (inner != needed) | (before < p - 1e-9)
     quantiles = _quantile_errors(belief, inner, blend.errors_at(belief._ppf(inner))[0])
     # The few draws at an end may misplace it by about the width of that end.
     at_end = np.minimum(np.abs(limits - belief._ppf(inner)) / 2, _END_ERRORS * quantiles)
@@ -153,5 +155,5 @@ def errors_of(
         errors[name] = _quantile_errors(belief, np.array(p), blend.errors_at(sides)[0].max(axis=0))
     limits = np.stack([found["hdi_low"], found["hdi_high"]])
     limits = np.where(np.isnan(limits), found["median"], limits)
-    errors["hdi_low"], errors["hdi_high"] = _hdi_errors(belief, blend, limits)
+    errors["hdi_low"], errors["hdi_high"] = _hdi_errors(belief, blend, limits, mass)
     return errors
