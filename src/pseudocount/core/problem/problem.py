@@ -17,6 +17,7 @@ from pseudocount.core.declare.parameter_map import ParameterMap, count_of
 from pseudocount.core.declare.priors import length
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.hooks import Declaration, Specialisation, outcome_of, specialisation
+from pseudocount.core.problem.untried import without_untried
 from pseudocount.core.reading.source import Source
 from pseudocount.distributions import Distribution
 from pseudocount.engines.integration.target import Likelihood, checked_call, require_numbers
@@ -117,7 +118,9 @@ class Problem:
     @classmethod
     def merged(cls, model: Declaration, table: Table) -> Table:
         """The table with like rows joined, as it must be after more data were added."""
-        return table if model.ordered else rows.collapse(table, outcome_of(model).summed)
+        if model.ordered:
+            return table
+        return rows.collapse(without_untried(model, table), outcome_of(model).summed)
 
     @classmethod
     def of(cls, model: Declaration, table: Table, procedure: Procedure) -> Self:
@@ -188,6 +191,8 @@ class Problem:
 
     def _kernel(self, group: Arrays) -> Likelihood:
         model, own, declared = self.model, self.specialisation, self.parameters.declared
+        if model.columns and not len(group["trials"]):  # No hook need cope with an empty group.
+            return Likelihood(lambda free: np.zeros(count_of(free)))
         if (
             own.fast_likelihood
             and all(declared[name].each in own.fast_roles for name in self.parameters.levels)
