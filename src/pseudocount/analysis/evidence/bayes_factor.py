@@ -13,6 +13,7 @@ def bayes_factor(fit: Fit, /, alternative: str = "two-sided", **null: ArrayLike)
     The null H0 holds the named parameters at values, `theta=0.5`, or keeps one inside a range,
     `theta=(0.45, 0.55)` or `theta="<=0.5"`. H1 is the fit's prior outside the null, or with
     `alternative` "greater" or "less", its part on that side. Other parameters keep their priors.
+    For an angle a range is an arc, in whichever turn, and a side is half a turn.
 
     >>> import pseudocount as pc
     >>> pc.bayes_factor(pc.models.Proportion().fit(1800, trials=2000), theta=0.5)

@@ -18,7 +18,7 @@ from pseudocount.core.fit.null import BayesFactor, require_proper
 from pseudocount.core.record import Fitted, Result, first_unless, record
 from pseudocount.display import notebook
 from pseudocount.distributions import Finite, Mixture
-from pseudocount.errors import DataError, ParameterError
+from pseudocount.errors import DataError, ParameterError, warn
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,7 +81,8 @@ class Comparison(Result[Weighing]):
         return notebook.table(own.columns(), lines, len(own.groups.names), own.overall())
 
     def __repr__(self) -> str:
-        return f"<Comparison. {self._record.verdict()}>"
+        said = self._record.caveat()
+        return f"<Comparison. {self._record.verdict()}>" + f"\nNote: {said}" * bool(said)
 
 
 def compare(
@@ -114,6 +115,8 @@ def compare(
             raise DataError(f"{names[0]!r} and {name!r} are fits of different data: {difference}")
     weights = None if prior is None else [{str(k): v for k, v in prior.items()}[k] for k in names]
     weighing = Weighing(named, Finite(names, weights), summed)
+    if said := weighing.caveat():
+        warn(said)
     return Comparison(weighing, dict(zip(names, given, strict=True)), weighing.prior)
 
 

@@ -36,7 +36,13 @@ class Frequencies:
     exceedance: Array
     omnibus_risk: float
     engine: str
-    note: str
+    #: What is unreliable or rough.
+    doubts: str
+
+    @property
+    def note(self) -> str:
+        """The doubts, and which priors were set from the data."""
+        return "; ".join(filter(None, [self.doubts, self.weighing.caveat()]))
 
     @property
     def protected_exceedance(self) -> Array:
@@ -93,7 +99,8 @@ class Selection(Result[Frequencies]):
 
     def __repr__(self) -> str:
         shares = ", ".join(f"{k}: {p:.3g}" for k, p in self.protected_exceedance.items())
-        return f"<Selection. Protected exceedance probabilities: {shares}>"
+        note = f"\nNote: {self.note}" * bool(self.note)
+        return f"<Selection. Protected exceedance probabilities: {shares}>{note}"
 
 
 def _all_counts(people: int, models: int) -> tuple[Array, list[Array]]:
@@ -218,4 +225,4 @@ def select(weighing: Weighing, concentration: float) -> Selection:
         dict(zip(weighing.fits, v.tolist(), strict=True))
         for v in (marginals.mean(), found.exceedance)
     )
-    return Selection(found, frequency, exceedance, risk, engine, note)
+    return Selection(found, frequency, exceedance, risk, engine, found.note)

@@ -9,10 +9,11 @@ from pseudocount.core.declare.declarations import Parameter, Values, unknown
 from pseudocount.core.declare.priors import Prior, describe
 from pseudocount.core.fit import summary
 from pseudocount.core.fit.fit import Fit
-from pseudocount.core.fit.null import against
+from pseudocount.core.fit.null import ExcludedError, against, caveat_of
 from pseudocount.core.record import Fitted, record
 from pseudocount.distributions import Distribution, Finite, LogUniform, Uniform
-from pseudocount.errors import ParameterError, UndefinedError
+from pseudocount.engines.solution import add_note
+from pseudocount.errors import ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
 
 #: The default range: the prior made this many times as wide.
@@ -94,21 +95,29 @@ def sensitivity_columns(
     alternative: str,
 ) -> dict[str, Array]:
     """The columns of `sensitivity`."""
-    blocks = []
+    blocks, caveats = [], []
     for change in candidates(fit, priors):
         if fit.pooling:
             raise ParameterError("to try other priors on a pooled fit, fit again with each")
         refit = fit.origin.with_priors(change).fit(type(fit.problem), fit.table)
         label = ", ".join(f"{name} ~ {describe(prior)}" for name, prior in change.items())
+        # A default range is made from the fit's own priors, and so rests on the same data.
+        said, test, excluded = caveat_of(refit if priors else fit), None, ""
         try:
-            test = against(refit, null, alternative) if null else None
+            test = against(refit, null, alternative, said) if null else None
         except UndefinedError:  # an improper prior in the range: its note says so
-            test = None
+            pass
+        except ExcludedError as error:
+            excluded = f"no BF10: {error}"
+        caveats += [said] * bool(test and said)
         wide = summary.wide_summary(refit, mass, test)
+        wide["note"] = add_note(wide["note"], bool(excluded), excluded)
         wide = {"prior": np.array(label, dtype=object), **wide}
         if null:
             wide.setdefault("log_bf10", np.array(np.nan))
         blocks.append({k: np.broadcast_to(v, wide["mean"].shape) for k, v in wide.items()})
+    if caveats:
+        warn(caveats[0])
     return summary.long_table(fit.groups, summary.side_by_side(blocks))
 
 

@@ -11,13 +11,14 @@ import numpy as np
 from pseudocount.core.conjugate import ConjugateModel
 from pseudocount.core.declare.declarations import Values
 from pseudocount.core.fit import summary
-from pseudocount.core.fit.null import BayesFactor, NullTest, against
+from pseudocount.core.fit.null import BayesFactor, NullTest, against, caveat_of
 from pseudocount.core.hooks import ConjugateDeclaration, unbound
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.model import Model
 from pseudocount.core.problem.conjugate import ConjugateProblem
 from pseudocount.core.problem.kinds import keeps_statistics
 from pseudocount.core.problem.problem import Problem, StepwiseProblem, source_for, with_defaults
+from pseudocount.core.problem.untried import without_untried
 from pseudocount.core.record import Fitted, Origin, Result
 from pseudocount.core.rows import in_order
 from pseudocount.display import notebook
@@ -40,7 +41,7 @@ class Steps:
     @cached_property
     def test(self) -> NullTest:
         """The Bayes factor after each row."""
-        return against(self.fit, self.null or {}, self.alternative)
+        return against(self.fit, self.null or {}, self.alternative, caveat_of(self.fit))
 
     def columns(self, mass: float) -> dict[str, Array]:
         """A fit's summary for each step."""
@@ -62,6 +63,7 @@ class Steps:
             return column
 
         never = f"neither BF10 nor BF01 reaches {threshold:g}"
+        never += f"; {self.test.caveat}" * bool(self.test.caveat)
         columns = {
             "step": at_crossing(self.fit.groups.columns[-1]),
             "n": at_crossing(self.fit.problem.n),
@@ -106,7 +108,10 @@ class History(Result[Steps]):
         return notebook.table(steps.columns(0.95), lines, len(fit.by), fit.table.notices)
 
     def __repr__(self) -> str:
-        return f"<History of {self._record.fit.model} over {len(self._record.rows.index):,} rows>"
+        steps = self._record
+        said = caveat_of(steps.fit) if steps.null else ""
+        note = f"\nNote: {said}" * bool(said)
+        return f"<History of {steps.fit.model} over {len(steps.rows.index):,} rows>{note}"
 
 
 def sequential(
@@ -132,6 +137,9 @@ def sequential(
     procedure, reading = procedure.with_keywords(arguments)
     procedure, source = replace(procedure, pooling=None), source_for(model, data, reading)
     rows = in_order(source.rows())
+    summed = isinstance(model, ConjugateModel) and keeps_statistics(model)
+    if not summed:
+        rows = without_untried(model, with_defaults(model.columns, rows))
     if not len(rows.index):
         raise DataError("there are no observations to follow")
     each = np.arange(len(rows.index))
@@ -139,16 +147,13 @@ def sequential(
     front = summary.with_groups(rows.groups, rows.index, {"step": step})
     steps = replace(rows, groups=Groups(tuple(front), tuple(front.values())), index=each)
     problem: Problem
-    if isinstance(model, ConjugateModel) and keeps_statistics(model):
+    if summed and isinstance(model, ConjugateModel):
         steps = replace(steps, values=model.statistics(_as_totals(rows.values)))
         alone = ConjugateProblem.of(model, steps, procedure)
         running = _running(alone.model, alone.statistics, rows.index)
         problem = replace(alone, table=replace(steps, values=running))
     else:
-        whole = Problem.of(
-            model, Problem.merged(model, with_defaults(model.columns, rows)), procedure
-        )
-        steps = with_defaults(model.columns, steps)
+        whole = Problem.of(model, Problem.merged(model, rows), procedure)
         problem = StepwiseProblem(whole.model, steps, whole.parameters, procedure)
     solution = solve(problem)
     if not solution.defined.any():
@@ -156,6 +161,8 @@ def sequential(
     fit = Fitted(Origin(model, procedure, source.arguments, source.files), problem, solution)
     if (doubtful := solution.defined & ~solution.reliable).any():
         warn(fit.trouble(doubtful))
+    if null and (said := caveat_of(fit)):
+        warn(said)
     return History(Steps(fit, rows, null, alternative))
 
 

@@ -9,11 +9,20 @@ import numpy as np
 
 from pseudocount.core.declare.declarations import Values, unknown
 from pseudocount.core.fit import summary
+from pseudocount.core.fit.from_data import caveat
 from pseudocount.core.fit.null import BayesFactor
 from pseudocount.core.record import Fitted, first_unless
 from pseudocount.display.numbers import from_log, shortened
-from pseudocount.distributions import Finite, Mixture
-from pseudocount.distributions.base import checked_mass
+from pseudocount.distributions import Finite, Mixture, VonMises
+from pseudocount.distributions.base import Distribution, checked_mass
+from pseudocount.distributions.combined.observed import has_angles
+from pseudocount.distributions.combined.turns import (
+    direction,
+    mean_direction,
+    moved,
+    near,
+    resultant,
+)
 from pseudocount.distributions.description import describe
 from pseudocount.engines.exact.enumerate import reweigh
 from pseudocount.engines.solution import add_note, no_notes
@@ -90,6 +99,8 @@ class Weighing:
         error = np.hypot(self.errors[:, one], self.errors[:, zero])
         notes = self.notes()
         note = np.where(notes[:, one] == "", notes[:, zero], notes[:, one])
+        said = caveat("BF10", {name: self.fits[name] for name in (h1, h0)})
+        note = add_note(note, bool(said), said)
         log_bf10, error, note = (first_unless(self.groups, v) for v in (log_bf10, error, note))
         return BayesFactor(log_bf10, error, h1, h0, note)
 
@@ -101,6 +112,10 @@ class Weighing:
         """What is wrong with any evidence that goes into a total."""
         notes = zip(self.fits, self.total().notes()[0], strict=True)
         return "; ".join(f"{name}, {note}" for name, note in notes if note)
+
+    def caveat(self) -> str:
+        """That it rests on priors set from the data, if it does. That is no cause for doubt."""
+        return caveat("the comparison", self.fits)
 
     @property
     def widest(self) -> Fitted:
@@ -118,9 +133,21 @@ class Weighing:
         if vector:
             self._same_labels()
         beliefs = [fit.parts(parameter) for fit in self.fits.values()]
+        if turn := next(
+            filter(None, (f.parameters.turn(parameter) for f in self.fits.values())), 0
+        ):
+            return self._mixed_angles(beliefs, turn)
         return Mixture(
             beliefs, log_weights=self.log_weights()[:, None] if vector else self.log_weights()
         )
+
+    def _mixed_angles(self, beliefs: Iterable[Distribution], turn: float) -> Mixture:
+        """The average of angles, on the turn of the most probable model's."""
+        mixed = Mixture(beliefs, log_weights=self.log_weights())
+        parts, best = mixed.components, mixed.log_weights.argmax(axis=-1)[None]
+        own = np.take_along_axis(np.array([mean_direction(p, turn) for p in parts]), best, 0)[0]
+        centre = near(direction(resultant(mixed, turn), turn), own, turn)
+        return Mixture([moved(p, centre, turn) for p in parts], log_weights=mixed.log_weights)
 
     def _same_labels(self) -> None:
         if any(
@@ -133,6 +160,8 @@ class Weighing:
     def predictive(self, design: Values) -> Mixture:
         self._same_labels()
         beliefs = [fit.predictive(design) for fit in self.fits.values()]
+        if all(map(has_angles, beliefs)):
+            return self._mixed_angles(beliefs, VonMises.period)
         return Mixture(beliefs, log_weights=self.log_weights())
 
     def predictions(self, design: Values, mass: float, event: str | None) -> dict[str, Array]:
@@ -155,6 +184,9 @@ class Weighing:
         notes = add_note(
             self.notes(), np.isneginf(relative), "the data are impossible under this model"
         )
+        for name, fit in self.fits.items():
+            said = caveat("the evidence", {"": fit})
+            notes = add_note(notes, [bool(said) and k == name for k in self.fits], said)
         pooled = [bool(fit.pooling) for fit in self.fits.values()]
         notes = add_note(notes, pooled, "no aic or bic: pooled groups are not free parameters")
         with np.errstate(invalid="ignore"):
@@ -211,7 +243,8 @@ class Weighing:
         if not self.groups.names:
             return []
         (first, *others), total = self.fits, self.total()
-        summed = [f"Summed over the groups: {total.bayes_factor(k, first)!r}" for k in others]
+        factors = (replace(total.bayes_factor(k, first), note="") for k in others)
+        summed = [f"Summed over the groups: {factor!r}" for factor in factors]
         return [self.verdict(), *summed]
 
     def verdict(self) -> str:

@@ -9,7 +9,7 @@ from pseudocount.analysis import integrated
 from pseudocount.analysis.groups.between import prob_greater, standings
 from pseudocount.core.declare.declarations import unknown
 from pseudocount.core.fit import summary
-from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.events import Arc, Event
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.record import Fitted, record
 from pseudocount.distributions.base import Univariate, checked_mass
@@ -118,9 +118,9 @@ def rank_columns(fit: Fitted, parameter: str | None, best: str) -> dict[str, Arr
 
 
 def _between(
-    a: Univariate, b: Univariate, ratio: bool, turn: float | None, region: Event | None
+    a: Univariate, b: Univariate, ratio: bool, turn: float | None
 ) -> tuple[Univariate, dict[str, Array]]:
-    """The distribution of a contrast, and the columns of its probabilities."""
+    """The distribution of a contrast, and the column of the probability that a is greater."""
     belief: Univariate
     if turn:
         if ratio or not isinstance(a, Tabulated):
@@ -129,10 +129,6 @@ def _between(
             )
         belief = integrated.combined(a, b[0], np.subtract, turn)
         chances = {"prob_greater": integrated.on_arc(belief, 0, turn / 2, turn)}
-        if region is not None:
-            if region.high - region.low > turn:
-                raise ParameterError("the rope of an angle must be a range within one turn")
-            chances["prob_in_rope"] = integrated.on_arc(belief, region.low, region.high, turn)
         return belief, chances
     # Draws give a table too rough for the nine digits of the exact method.
     rough = isinstance(a, Tabulated) and integrated.is_sampled(a)
@@ -140,10 +136,7 @@ def _between(
         belief = integrated.combined(a, b[0], np.divide if ratio else np.subtract)
     else:
         belief = of_two.ratio(a, b) if ratio else of_two.difference(a, b)
-    chances = {"prob_greater": prob_greater(a, b)}
-    if region is not None:
-        chances["prob_in_rope"] = np.exp(region.log_probabilities(belief)[0])
-    return belief, chances
+    return belief, {"prob_greater": prob_greater(a, b)}
 
 
 def contrast_columns(
@@ -172,7 +165,14 @@ def contrast_columns(
     parts = []
     for name in names:
         a, b = (_posterior(some, name)[np.searchsorted(used, i)] for i in (at, [against]))
-        belief, chances = _between(a, b, ratio, integrated.period(fit, name), region)
+        belief, chances = _between(a, b, ratio, integrated.period(fit, name))
+        if region is not None:
+            inside = region
+            if not ratio and (turn := fit.parameters.turn(name)):
+                if region.high - region.low > turn:
+                    raise ParameterError("the rope of an angle must be a range within one turn")
+                inside = Arc(region.low, region.high, turn=turn)
+            chances["prob_in_rope"] = np.exp(inside.log_probabilities(belief)[0])
         part = {
             "parameter": np.full(len(at), name, dtype=object),
             "first": texts[at],

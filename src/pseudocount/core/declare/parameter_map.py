@@ -15,6 +15,7 @@ from pseudocount.core.declare.declarations import Arrays, Parameter, Values, unk
 from pseudocount.core.declare.priors import checked_prior
 from pseudocount.core.rows import distinct_labels, positions
 from pseudocount.distributions import Distribution
+from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.logs import Array
 
@@ -119,6 +120,13 @@ class ParameterMap:
     def marginal_prior(self, name: str) -> Distribution:
         """The prior of one estimated coefficient."""
         return self.joint_prior.marginal(name) if self.joint_prior else self.free[name]
+
+    def turn(self, name: str) -> float | None:
+        """One whole turn of a coefficient that is declared an angle, or has an angle's prior."""
+        turns = [self.declarations[name].period] if name in self.declarations else []
+        if name in self.free:
+            turns += [getattr(part, "period", None) for part in leaves(self.free[name])]
+        return next(filter(None, turns), None)
 
     def split(self, values: Array) -> dict[str, Array]:
         """Values of the only free prior, as values of the coefficients that it is over."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.core.declare.declarations import Parameter, Positive, Values
-from pseudocount.distributions import Beta, Dirichlet, Mixture, Uniform
+from pseudocount.distributions import Beta, Dirichlet, Finite, Mixture, Truncated, Uniform
 from pseudocount.distributions.base import Distribution, Univariate, format_value
 from pseudocount.distributions.families.frozen import from_scipy
 from pseudocount.engines.exact.conjugate import leaves
@@ -23,6 +23,29 @@ def describe(prior: Prior | Callable[[Values], Prior]) -> str:
     if isinstance(prior, Distribution):
         return repr(prior)
     return "set from the data" if callable(prior) else format_value(prior)
+
+
+def written(prior: Prior, python: bool = False) -> str:
+    """A prior with all its digits, as the command line reads it or as Python code."""
+    if not isinstance(prior, Distribution):
+        if np.ndim(prior):
+            return f"[{', '.join(written(v) for v in np.asarray(prior))}]"
+        return repr(np.asarray(prior).item()).removesuffix(".0")
+    if isinstance(prior, Finite | Mixture):
+        parts, logs = prior.parameters.values()
+        parts, weights = [written(part, python) for part in parts], np.exp(logs)
+        arguments = [f"{part}: {written(w)}" for part, w in zip(parts, weights, strict=True)]
+        if python:
+            arguments = [f"[{', '.join(parts)}]", written(weights)]
+    elif isinstance(prior, Truncated):
+        limits = {"low": prior.low, "high": prior.high}
+        arguments = [written(prior.base, python)]
+        arguments += [f"{k}={written(v)}" for k, v in limits.items() if np.isfinite(v)]
+    elif "family" in prior.parameters:  # SciPy's own, which only Python can make
+        return f"pc.from_scipy({prior})" if python else repr(prior)
+    else:
+        arguments = [written(value, python) for value in prior.parameters.values()]
+    return f"{'pc.' * python}{type(prior).__name__}({', '.join(arguments)})"
 
 
 def checked_prior(

@@ -3,25 +3,32 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from pseudocount.core.declare.declarations import Values, unknown
 from pseudocount.core.declare.priors import describe
-from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.events import Arc, Event
+from pseudocount.core.fit.from_data import caveat
 from pseudocount.core.fit.hypotheses import exp
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log, shortened
 from pseudocount.distributions.base import Distribution, Univariate
+from pseudocount.distributions.combined.turns import near
 from pseudocount.distributions.numerics.probe import kind_of
-from pseudocount.engines.solution import Solution
+from pseudocount.engines.solution import Solution, add_note
 from pseudocount.errors import ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
 
 ALTERNATIVES = ("two-sided", "greater", "less")
+
+
+class ExcludedError(ParameterError):
+    """The prior gives a hypothesis no probability."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +43,7 @@ class BayesFactor:
     error: Any
     h1: str
     h0: str
-    #: Why an integral behind it cannot be trusted; usually nothing.
+    #: Why an integral behind it cannot be trusted, and which priors were set from the data.
     note: Any = ""
 
     @property
@@ -61,7 +68,8 @@ class BayesFactor:
             return f"[{', '.join([*map(from_log, logs[:6])] + ['...'] * (len(logs) > 6))}]"
 
         both = f"BF10 = {show(self.log_bf10)}, BF01 = {show(self.log_bf01)}"
-        return f"{both} (H1: {self.h1}; H0: {self.h0})"
+        note = next(filter(None, np.ravel(self.note)), "")
+        return f"{both} (H1: {self.h1}; H0: {self.h0})" + f"\nNote: {note}" * bool(note)
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +80,10 @@ class NullTest(BayesFactor):
     restricted: bool = False
     #: The value or range of H0, without the prior that `h0` gives over a range.
     null: str = ""
+    #: Why it cannot be trusted. A `note` also has the `caveat`, which is no reason for that.
+    doubts: Array = field(kw_only=True)
+    #: That it rests on priors set from the data, if it does.
+    caveat: str = ""
 
     @property
     def direction(self) -> str:
@@ -80,7 +92,10 @@ class NullTest(BayesFactor):
 
     def take(self, at: Array) -> NullTest:
         """The test in some of the groups."""
-        return replace(self, log_bf10=self.log_bf10[at], error=self.error[at], note=self.note[at])
+        log_bf10, error, note, doubts = (
+            v[at] for v in (self.log_bf10, self.error, self.note, self.doubts)
+        )
+        return replace(self, log_bf10=log_bf10, error=error, note=note, doubts=doubts)
 
     def for_user(self, fit: Fitted) -> BayesFactor:
         """The public result."""
@@ -100,8 +115,15 @@ def require_proper(fit: Fitted) -> None:
             )
 
 
-def against(fit: Fitted, null: Values, alternative: str = "two-sided") -> NullTest:
-    """The Bayes factor in each group."""
+def caveat_of(fit: Fitted) -> str:
+    """That a fit's Bayes factors rest on priors set from the data, if they do."""
+    return caveat("BF10", {"": fit})
+
+
+def against(
+    fit: Fitted, null: Values, alternative: str = "two-sided", said: str | None = None
+) -> NullTest:
+    """The Bayes factor in each group. A caller that gives the caveat as `said` warns of it."""
     model = fit.model
     if alternative not in ALTERNATIVES:
         raise unknown("alternative", alternative, ALTERNATIVES)
@@ -137,8 +159,22 @@ def against(fit: Fitted, null: Values, alternative: str = "two-sided") -> NullTe
     notes = np.where((notes != "") & fit.solution.defined, "BF10 is " + notes, "")
     if doubtful := [note for note in notes if note]:
         warn(doubtful[0])
-    error = np.hypot(h1.error, h0.error)
-    return NullTest(log_bf10, error, h1.text, h0.text, notes, bool(h1.given), h0.given or h0.text)
+    if said is None:
+        said = caveat_of(fit)
+        if said:
+            warn(said)
+    doubts = notes.astype(object)
+    return NullTest(
+        log_bf10,
+        np.hypot(h1.error, h0.error),
+        h1.text,
+        h0.text,
+        add_note(doubts, fit.solution.defined & bool(said), said),
+        bool(h1.given),
+        h0.given or h0.text,
+        doubts=doubts,
+        caveat=said,
+    )
 
 
 class _Hypothesis(NamedTuple):
@@ -160,8 +196,22 @@ def _whole(fit: Fitted, names: Iterable[str]) -> _Hypothesis:
     return _Hypothesis.of(fit.solution, text)
 
 
+def _in_own_turn(fit: Fitted, name: str, value: float) -> float:
+    """An angle on the turn of its prior, and within its limits. Any other value stays as it is."""
+    if not ((turn := fit.parameters.turn(name)) and isinstance(value, Real) and np.isfinite(value)):
+        return value
+    prior, own = fit.parameters.marginal_prior(name), fit.parameters.declarations[name]
+    assert isinstance(prior, Univariate)
+    middle = prior.median() if prior.proper else 0.0
+    if own.high - own.low < turn:
+        middle = (own.low + own.high) / 2
+    else:
+        middle = np.clip(middle, own.low + turn / 2, own.high - turn / 2)
+    return float(near(np.asarray(value), middle, turn))
+
+
 def _held(fit: Fitted, values: Values) -> _Hypothesis:
-    held = fit.problem.holding(values)
+    held = fit.problem.holding({k: _in_own_turn(fit, k, v) for k, v in values.items()})
     text = ", ".join(f"{name} = {describe(held.parameters.priors[name])}" for name in values)
     return _Hypothesis.of(solve(held, evidence_only=True), text)
 
@@ -170,16 +220,16 @@ def _part(fit: Fitted, name: str, event: Event) -> _Hypothesis:
     """The prior cut down to an event: the evidence scales by posterior over prior probability."""
     prior, posterior = fit.parameters.marginal_prior(name), fit.marginal(name)
     assert isinstance(prior, Univariate) and isinstance(posterior, Univariate)
-    before, after = event.log_probabilities(prior)[0], event.log_probabilities(posterior)[0]
+    before = event.log_probabilities(prior)[0]
     if before == -np.inf:
-        raise ParameterError(f"the prior {prior} gives no probability to {event.describe(name)}")
+        raise ExcludedError(f"the prior {prior} gives no probability to {event.describe(name)}")
     whole = _whole(fit, [name])
     text = f"{whole.text} given {event.describe(name)}"
     if fit.solution.engine == "integrate" and name in fit.model.priors:
         # Draws say little of a far tail, so the part is integrated in its own right.
         solution = solve(fit.problem.holding({name: event.restrict(prior)}), evidence_only=True)
         return _Hypothesis.of(solution, text)._replace(given=event.describe(name))
-    log_evidence = whole.log_evidence + (after - before)
+    log_evidence = whole.log_evidence + (event.log_probabilities(posterior)[0] - before)
     return whole._replace(log_evidence=log_evidence, text=text, given=event.describe(name))
 
 
@@ -188,14 +238,18 @@ def _one_parameter(
 ) -> tuple[_Hypothesis, _Hypothesis]:
     if null.negated and null.low != -np.inf and null.high != np.inf:
         raise ParameterError(f"the null cannot be {null.describe(name)}; BF01 is the reverse")
-    point = null.low == null.high
-    h0 = _held(fit, {name: null.low}) if point else _part(fit, name, null)
-    if side == "two-sided":
-        # Where the prior has a point on the null, H1 is the rest of it.
-        if point and null.low not in kind_of(fit.parameters.marginal_prior(name)).points:
-            return h0, _whole(fit, [name])
-        return h0, _part(fit, name, replace(null, negated=not null.negated))
-    if null.negated:
+    turn, prior = fit.parameters.turn(name), fit.parameters.marginal_prior(name)
+    assert isinstance(prior, Univariate)
+    if side != "two-sided" and (null.negated or (turn and np.isinf(null.high - null.low))):
         raise ParameterError("a one-sided null settles the side of the alternative; leave it out")
-    low, high = (-np.inf, null.high) if side == "greater" else (null.low, np.inf)
-    return h0, _part(fit, name, Event(low, high, negated=True))
+    point, has_point = null.low == null.high, null.low in kind_of(prior).points
+    if turn:
+        null = Arc.round(null, turn)
+        has_point = point and bool(null.log_probabilities(prior)[0] > -np.inf)
+    h0 = _held(fit, {name: null.low}) if point else _part(fit, name, null)
+    if side != "two-sided":
+        return h0, _part(fit, name, null.beside(side == "greater"))
+    # Where the prior has a point on the null, H1 is the rest of it.
+    if point and not has_point:
+        return h0, _whole(fit, [name])
+    return h0, _part(fit, name, replace(null, negated=not null.negated))

@@ -76,7 +76,8 @@ def of_comparison(comparison: Weighing, request: Request) -> Story:
         shown = replace(comparison, fits={k: fit.take(at) for k, fit in fits.items()})
         findings.insert(0, _by_group(comparison))
         tables.append(Table(["Each group", key], shown.columns(), len(shown.first.by), left_out))
-    return Story("Comparison of models", findings, tables, said, fits, notes=[_RELATIVE])
+    warnings = list(filter(None, [comparison.caveat()]))
+    return Story("Comparison of models", findings, tables, said, fits, warnings, [_RELATIVE])
 
 
 def of_selection(selection: Frequencies, request: Request) -> Story:
@@ -109,7 +110,7 @@ def of_selection(selection: Frequencies, request: Request) -> Story:
         "credible intervals."
     ]
     table = Table(["How common each model is", methods.key(request.mass)], columns)
-    warnings = [selection.note] * bool(selection.note)
+    warnings = list(filter(None, [selection.doubts, selection.weighing.caveat()]))
     title, fits = "Random-effects comparison of models", selection.weighing.fits
     return Story(title, findings, [table], said, fits, warnings, [_RELATIVE])
 

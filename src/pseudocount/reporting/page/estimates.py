@@ -121,7 +121,7 @@ def _ranges(fit: Fitted, usable: Array) -> Iterator[str]:
     groups = fit.groups
     for name in fit.estimated:
         belief, parts = fit.parts(name), fit.parameters.part_names(name)
-        if getattr(fit.model.parameters.get(name), "period", None):
+        if fit.parameters.turn(name):
             yield f"{_named(fit, name)} is an angle; the table has each group's estimate."
             continue
         if isinstance(belief, Finite) and not has_numbers(belief):
@@ -189,7 +189,8 @@ def _with_test(story: Story, fit: Fitted, test: NullTest | None, unit: str = "gr
     if test is not None:
         story.methods += methods.bayes_factor(test)
         defined, groups = fit.solution.defined, fit.groups
-        story.warnings += remarks.gathered(test.note, defined, groups, unit)
+        story.warnings += remarks.gathered(test.doubts, defined, groups, unit)
+        story.warnings += [test.caveat] * bool(test.caveat)
         story.notes.append(_DEPENDS)
         if test.restricted:
             story.notes.append("The estimates use the whole prior, not only its part under H1.")
@@ -275,7 +276,7 @@ def of_t_test(result: Effect, request: Request) -> Story:
 
 def _crossing(history: Steps, sound: Array) -> str:
     test = history.test
-    logs = np.where(sound & (test.note == ""), test.log_bf10, np.nan)
+    logs = np.where(sound & (test.doubts == ""), test.log_bf10, np.nan)
     firsts = {"BF10": logs >= np.log(10) - TIE, "BF01": logs <= TIE - np.log(10)}
     reached = sorted((int(steps.argmax()) + 1, k) for k, steps in firsts.items() if steps.any())
     among = " Only the steps with a reliable Bayes factor are counted." * bool(np.isnan(logs).any())

@@ -127,7 +127,7 @@ def hypotheses(test: NullTest) -> str:
 def verdict(test: NullTest, sound: Array, at: int = 0) -> str:
     """One Bayes factor of many, where `sound` says whose fits can be trusted."""
     log_bf = test.log_bf10[at]
-    if not np.isnan(log_bf) and (test.note[at] or not sound[at]):
+    if not np.isnan(log_bf) and (test.doubts[at] or not sound[at]):
         return "The Bayes factor could not be computed reliably; see the warnings."
     text = evidence(log_bf, test.error[at], "H1", "H0")
     if np.isfinite(log_bf):
@@ -137,7 +137,7 @@ def verdict(test: NullTest, sound: Array, at: int = 0) -> str:
 
 def verdicts(test: NullTest, sound: Array) -> str:
     """How many groups' Bayes factors point each way."""
-    logs = test.log_bf10[sound & (test.note == "") & ~np.isnan(test.log_bf10)]
+    logs = test.log_bf10[sound & (test.doubts == "") & ~np.isnan(test.log_bf10)]
     bar, lacking = math.log(WEAK) - TIE, len(sound) - len(logs)
     if not len(logs):
         return "No group has a reliable Bayes factor; see the warnings."

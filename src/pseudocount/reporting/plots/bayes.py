@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from pseudocount.analysis.integrated import is_tabulated, period
+from pseudocount.analysis.integrated import is_tabulated
 from pseudocount.core.likelihood import OwnLikelihood
 from pseudocount.core.record import Fitted
 from pseudocount.distributions.base import Univariate
@@ -41,9 +41,8 @@ class Update:
 
 def _in_turn(x: _X, belief: Univariate, turn: float | None) -> _X:
     """An angle moved into the turn that a belief is over. Any other value stays as it is."""
-    if not turn:
+    if not turn or np.isinf(start := belief.support()[0]):
         return x
-    start = belief.support()[0]
     return start + (x - start) % turn
 
 
@@ -80,7 +79,10 @@ def _prior(fit: Fitted, one: Quantity) -> Univariate | None:
 def update_of(fit: Fitted, one: Quantity) -> Update:
     """For a fit of one group."""
     model, parameters = fit.model, fit.parameters
-    found = Update(one.belief(fit, 0), turn=period(fit, one.name))
+    found, turn = Update(one.belief(fit, 0)), parameters.turn(one.name)
+    # Only a posterior that goes right round can be cut elsewhere than its prior is.
+    if turn and np.isclose(np.ptp(found.posterior.support()), turn):
+        found.turn = turn
     pooled = bool(fit.pooling) and one.name in fit.solution.marginals
     if one.name in fit.solution.map or one.name in model.priors:
         own = one.name in fit.solution.ml or one.name in parameters.fixed

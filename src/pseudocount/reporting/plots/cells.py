@@ -1,5 +1,6 @@
 """One group's outcomes for each stimulus, and what its posterior expects of them."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,15 +10,28 @@ from pseudocount.core.hooks import stimulus_of
 from pseudocount.core.problem import prediction
 from pseudocount.core.record import Fitted
 from pseudocount.core.rows import group_sums, row_codes
-from pseudocount.distributions import Distribution
+from pseudocount.distributions import Distribution, VonMises
+from pseudocount.distributions.combined.observed import has_angles
+from pseudocount.distributions.combined.turns import (
+    direction,
+    moved,
+    near,
+    resultant,
+    unbroken,
+    unit_vectors,
+)
 from pseudocount.engines.integration.marginals import thinned
 from pseudocount.engines.solution import Points
+from pseudocount.errors import PseudocountError
+from pseudocount.reporting.plots.choosing import spaced
 from pseudocount.reporting.plots.shapes import centres, single_values
 from pseudocount.reporting.plots.text import short
 from pseudocount.special.logs import Array
 
 #: The most predictions (points of the posterior times rows) in one figure, which bounds its time.
 _ROOM = 800_000
+#: The stimuli, and the points of the posterior, at which a model is tried for a period. Not tuned.
+_PROBED = 8
 
 
 def sample(points: Points, size: int) -> Points:
@@ -69,9 +83,10 @@ class Expected:
         return quantiles(self.values, self.weights, [(1 - mass) / 2, (1 + mass) / 2])
 
 
-def near(angles: Array, centre: Array, turn: float) -> Array:
-    """Angles moved by whole turns to within half a turn of a centre."""
-    return centre + (angles - centre + turn / 2) % turn - turn / 2
+def circular_means(at: Array, n: Array, angles: Array, turn: float) -> Array:
+    """The mean direction in each cell. Angle i counts n[i] times, in the cell at[i]."""
+    vectors = n * unit_vectors(angles, turn)
+    return direction(np.bincount(at, vectors.real) + 1j * np.bincount(at, vectors.imag), turn)
 
 
 class Cells:
@@ -97,9 +112,10 @@ class Cells:
             terms = count[:, None] * (chosen == np.arange(len(channels(self.fit))))
         elif kind.is_choice:
             terms = outcome[:, None]
+        elif expected and (turn := expected.turn):
+            means = circular_means(self.cell, count, outcome, turn)
+            return near(means[:, None], expected.centre, turn)
         else:
-            if expected and expected.turn:
-                outcome = near(outcome, expected.centre[self.cell, 0], expected.turn)
             terms = (count * outcome)[:, None]
         return group_sums(terms, self.cell, len(self.n)) / self.n[:, None]
 
@@ -119,11 +135,33 @@ class Cells:
         points = sample(self.fit.points()[0], int(np.clip(room, *size)))
         design = {**stimulus, "trials": np.ones(count)}
         each = prediction.outcomes(self.fit.problem, points.values, design, self.rows, last)
+        weights = np.exp(points.log_weights)
+        if has_angles(each):
+            turn, vectors = VonMises.period, resultant(single_values(each), VonMises.period)
+            centre = unbroken(direction(weights @ vectors, turn), turn)
+            values = near(direction(vectors, turn), centre, turn)[..., None]
+            each = moved(single_values(each), centre, turn)
+            return Expected(each, values, weights / weights.sum(), "mean", turn)
         choice = self.fit.problem.outcome.is_choice
         values, what = (each.mean(), "mean") if choice else centres(single_values(each))
         values = np.atleast_3d(values)[..., : max(1, len(channels(self.fit)))]
-        weights, turn = np.exp(points.log_weights), getattr(each, "period", None)
-        if turn:
-            pull = np.tensordot(weights, np.exp(2j * np.pi * values / turn), 1)
-            values = near(values, turn * np.angle(pull) / (2 * np.pi), turn)
-        return Expected(each, values, weights / weights.sum(), what, turn)
+        return Expected(each, values, weights / weights.sum(), what, None)
+
+    def outcome_turn(self) -> float | None:
+        """One whole turn, if the outcome is an angle."""
+        return self.expected({k: v[:1] for k, v in self.stimulus.items()}, size=(1, 1)).turn
+
+    def turn_of(self, role: str) -> float | None:
+        """A whole turn of a stimulus, if the model expects the same again after one.
+
+        A column does not declare that it is an angle, so the model is asked.
+        """
+        some = {k: v[spaced(len(self.n), _PROBED)] for k, v in self.stimulus.items()}
+        declared = filter(None, map(self.fit.parameters.turn, self.fit.names))
+        here = self.expected(some, size=(_PROBED, _PROBED)).values
+        for turn in (360.0, VonMises.period, *declared) if np.ptp(here, axis=1).any() else ():
+            with suppress(PseudocountError, LookupError):  # It need know only its own stimuli.
+                there = self.expected(some | {role: some[role] + turn}, size=(_PROBED, _PROBED))
+                if np.allclose(here, there.values, rtol=1e-9, atol=1e-9 * np.ptp(here)):
+                    return turn
+        return None

@@ -12,6 +12,7 @@ from pseudocount.core.declare.declarations import unknown
 from pseudocount.core.problem.conjugate import ConjugateProblem
 from pseudocount.core.record import Fitted
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.combined.turns import mean_direction, moved, unbroken
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots.style import PANELS, SERIES, SKY, Canvas, Look, entry, line
 from pseudocount.reporting.plots.text import short, shortened
@@ -20,6 +21,7 @@ from pseudocount.tables import Groups
 
 #: The most curves that are drawn without names.
 CURVES = 50
+MOVED = "Some angles are moved by a whole turn, to lie beside the others."
 
 #: What the options `parameter` and `group` take: one, a list, or None for all.
 Names = str | list[str] | tuple[str, ...] | None
@@ -43,6 +45,16 @@ class Quantity:
     def belief(self, fit: Fitted, at: int | slice | Array = slice(None)) -> Univariate:
         """Its posterior in some groups."""
         return self.of(fit.parts(self.name))[at]
+
+    def on_one_axis(self, canvas: Canvas, fit: Fitted, at: slice | Array) -> Univariate:
+        """The same, but with no seam between the groups if it is an angle."""
+        beliefs = self.belief(fit, at)
+        if not (turn := fit.parameters.turn(self.name)):
+            return beliefs
+        own = mean_direction(beliefs, turn)
+        if ((centres := unbroken(own, turn)) != own).any():
+            canvas.remark(MOVED)
+        return moved(beliefs, centres, turn)
 
 
 def has_trials(fit: Fitted) -> bool:
@@ -141,6 +153,12 @@ def curves(canvas: Canvas, groups: Groups, at: Array) -> dict[int, Look]:
     some = f"{CURVES} of {len(at):,} groups are drawn, evenly spaced in their order. "
     canvas.omit(some * (len(at) > CURVES) + "The curves have no names; choose a few with group=.")
     return {i: {"color": SKY, "linewidth": 0.7} for i in at[spaced(len(at), CURVES)]}
+
+
+def caveat(canvas: Canvas, said: str) -> None:
+    """Say briefly that the evidence rests on priors set from the data, if that was `said`."""
+    if said:
+        canvas.remark("The evidence rests on priors set from the data.")
 
 
 def doubts(canvas: Canvas, notes: ArrayLike, what: str = "groups") -> None:

@@ -99,6 +99,7 @@ def of_comparison(
     at, what = canvas.having(at, known, "evidence"), choosing.noun(groups)
     # That a model rules the data out is a result, and no cause for doubt.
     choosing.doubts(canvas, np.where(np.isfinite(comparison.relative), notes, "")[at], "fits")
+    choosing.caveat(canvas, comparison.caveat())
     canvas.title = "Comparison of models"
     if len(at) == 1:
         _bars(canvas, comparison, logs[at[0]])
@@ -132,8 +133,9 @@ def of_selection(canvas: Canvas, selection: Frequencies, mass: float) -> None:
         style.label(ax, x=words)
     risk = significant(selection.omnibus_risk, 3)
     canvas.remark(f"The probability that all are equally common (omnibus risk) is {risk}.")
-    if selection.note:
-        canvas.remark(f"Note: {selection.note}.")
+    if selection.doubts:
+        canvas.remark(f"Note: {selection.doubts}.")
+    choosing.caveat(canvas, selection.weighing.caveat())
     canvas.title = "How common each model is"
     canvas.caption = (
         f"The share of the population that follows each model, with its {percent(mass)} interval, "

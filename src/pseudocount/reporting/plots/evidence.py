@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from pseudocount.analysis.evidence.sequential import Steps
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Finite
+from pseudocount.distributions.combined.turns import mean_direction, moved
 from pseudocount.distributions.description import has_numbers
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, scales, shapes, style
@@ -47,7 +48,8 @@ def _evidence(canvas: Canvas, ax: Axes, history: Steps, runs: Runs, threshold: f
         scales.infinite(canvas, ax.yaxis, powers[sparse], sparse + 1, look["color"])
     scales.factors(ax.yaxis, threshold)
     style.label(ax, y="BF10")
-    choosing.doubts(canvas, np.concatenate([test.note[rows] for rows, _ in runs]), "steps")
+    choosing.doubts(canvas, np.concatenate([test.doubts[rows] for rows, _ in runs]), "steps")
+    choosing.caveat(canvas, test.caveat)
     canvas.remark(f"Above 1 favours H1: {rounded(test.h1)}; below, H0: {rounded(test.h0)}.")
 
 
@@ -65,7 +67,11 @@ def _estimates(
     canvas: Canvas, ax: Axes, history: Steps, one: choosing.Quantity, runs: Runs, mass: float
 ) -> None:
     fit, seen = history.fit, []
-    for rows, look in runs:
+    turn, ends_of_runs = fit.parameters.turn(one.name), np.array([rows[-1] for rows, _ in runs])
+    finals = (
+        mean_direction(one.on_one_axis(canvas, fit, ends_of_runs), turn) if turn else ends_of_runs
+    )
+    for (rows, look), final in zip(runs, finals, strict=True):
         kept = _thinned(len(rows))
         if not (kept := kept[fit.solution.defined[rows[kept]]]).size:
             continue
@@ -76,6 +82,8 @@ def _estimates(
                 return _hypotheses(canvas, ax, beliefs, steps, one.label)
         if not has_numbers(beliefs):
             raise UndefinedError("beliefs about labels cannot share an axis; choose one group")
+        if turn:  # Each step is drawn on the turn where the last one is.
+            beliefs = moved(beliefs, final, turn)
         centre, name = shapes.centres(beliefs)
         look = look | {"marker": "o" * (len(steps) == 1)}
         ax.plot(steps, centre, **(look | {"label": "mean"} if len(runs) == 1 else look))
@@ -117,6 +125,8 @@ def of_history(
     looks = choosing.curves(canvas, groups, choosing.positions(groups, group))
     bounds = np.searchsorted(history.rows.index, np.arange(len(groups) + 1))
     runs = [(np.arange(bounds[i], bounds[i + 1]), look) for i, look in looks.items()]
+    if not (runs := [run for run in runs if len(run[0])]):
+        raise UndefinedError("there is nothing to draw: no observations")
     rows, solution = np.concatenate([rows for rows, _ in runs]), fit.solution
     if not (defined := solution.defined[rows]).any():
         raise UndefinedError(f"there is nothing to draw: {solution.notes[rows[-1]]}")

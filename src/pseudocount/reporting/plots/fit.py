@@ -14,10 +14,17 @@ from pseudocount.core.problem import prediction
 from pseudocount.core.record import Fitted, record
 from pseudocount.core.rows import row_codes
 from pseudocount.distributions.base import checked
+from pseudocount.distributions.combined.turns import near, unbroken
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
 from pseudocount.reporting.plots import choosing, shapes, style
-from pseudocount.reporting.plots.cells import Cells, Expected, channels, near, outcome_name
+from pseudocount.reporting.plots.cells import (
+    Cells,
+    Expected,
+    channels,
+    circular_means,
+    outcome_name,
+)
 from pseudocount.reporting.plots.choosing import Which, has_trials
 from pseudocount.reporting.plots.forest import NAMED
 from pseudocount.reporting.plots.replication import of_check, value_text
@@ -99,10 +106,10 @@ def _abscissa(fit: Fitted, varying: dict[str, Array]) -> str | None:
     return role if few and fit.model.columns[role].kind != "binary" else None
 
 
-def _along(cells: Cells, role: str, own: Array) -> tuple[Array, Expected]:
+def _along(cells: Cells, role: str, own: Array, places: Array) -> tuple[Array, Expected]:
     """Places across a series' range, with what is expected there."""
     column = cells.stimulus[role]
-    seen = np.unique(column[own])
+    seen = np.unique(places)
     x = np.linspace(seen[0], seen[-1], 81)
     if len(seen) <= _ON_CURVE:
         x = np.union1d(x, seen)
@@ -131,6 +138,10 @@ def _curves(
     series = [{k: values[k][row] for k in others} for row in first]
     for ax, cells in zip(canvas.panels(len(groups)), groups, strict=True):
         observed, x = cells.observed(), cells.stimulus[role].ravel()
+        if turn := cells.turn_of(role):
+            x, given = unbroken(x, turn), x
+            if (x != given).any():
+                canvas.remark(choosing.MOVED)
         for s, key in enumerate(series):
             inside = np.ones(len(x), dtype=bool)
             for k, v in key.items():
@@ -138,7 +149,7 @@ def _curves(
                 inside &= (column == v) | ((column != column) & (v != v))
             if not (own := np.flatnonzero(inside & (cells.n > 0))).size:
                 continue
-            grid, expected = _along(cells, role, own)
+            grid, expected = _along(cells, role, own, x[own])
             _note_centre(canvas, expected.what)
             ends = expected.interval(mass)
             at = _bins(canvas, fit, x[own], cells.n[own], _ON_CURVE, name)
@@ -196,7 +207,10 @@ def _scatter(canvas: Canvas, fit: Fitted, groups: Sequence[Cells], mass: float) 
         for c, label in enumerate(canvas.first(_names(fit), SERIES, "outcomes")):
             n, x, y = cells.n[used], centre[:, c], observed[:, c]
             if (at := _bins(canvas, fit, x, n, _SCATTERED, "prediction")) is not None:
-                n, x, y = _averaged(at, n, x, y)
+                totals, x, means = _averaged(at, n, x, y)
+                if turn := expected.turn:
+                    means = near(circular_means(at, n, y, turn), x, turn)
+                n, y = totals, means
             else:
                 low, high = expected.interval(mass)[:, used, c]
                 words = "" if label else f"{percent(mass)} interval"
@@ -300,10 +314,6 @@ def _histograms(canvas: Canvas, fit: Fitted, groups: Sequence[Cells]) -> str:
     )
 
 
-def _is_angle(cells: Cells) -> bool:
-    return bool(cells.expected({k: v[:1] for k, v in cells.stimulus.items()}, size=(1, 1)).turn)
-
-
 def of_fit(
     canvas: Canvas, fit: Fitted, mass: float, *, group: Which = None, span: ArrayLike | None = None
 ) -> None:
@@ -325,7 +335,7 @@ def of_fit(
     at = canvas.first_groups(at, PANELS)
     groups = [Cells(fit, i, len(at)) for i in at]
     # An angle would jump at the end of each turn, where a line cannot follow.
-    angle = bool(varying) and _is_angle(groups[0])
+    angle = bool(varying) and bool(groups[0].outcome_turn())
     if fit.model.ordered and not angle:
         caption = _traces(canvas, shown, groups, mass, span)
     elif not varying:

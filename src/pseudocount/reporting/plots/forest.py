@@ -127,7 +127,8 @@ def of_fit(
     at, what = choosing.with_posterior(canvas, fit, group), choosing.noun(groups)
     pooled = bool(fit.pooling)
     for ax, one in zip(row_panels(canvas, len(shown), len(at)), shown, strict=True):
-        beliefs = one.belief(fit, slice(None) if group is None and len(at) == len(groups) else at)
+        every = group is None and len(at) == len(groups)
+        beliefs = one.on_one_axis(canvas, fit, slice(None) if every else at)
         drawn, y = _rows(canvas, ax, beliefs, mass, what)
         if fit.population and one.name in fit.solution.marginals:
             _shrinkage(ax, fit.population, fit.ml(one.name)[at[drawn]], y)

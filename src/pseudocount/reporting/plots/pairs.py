@@ -1,6 +1,7 @@
 """The joint posterior of each pair of parameters; for a pooled fit, of the population's."""
 
 import sys
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from itertools import combinations
@@ -11,11 +12,12 @@ from matplotlib.axes import Axes
 from matplotlib.contour import ContourSet
 from matplotlib.path import Path
 
-from pseudocount.analysis.integrated import period
 from pseudocount.core.declare.declarations import unknown
 from pseudocount.core.methods.draws import at_points
 from pseudocount.core.methods.pool import PopulationPosterior
 from pseudocount.core.record import Fitted
+from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.combined.turns import mean_direction, near
 from pseudocount.engines.integration.marginals import thinned
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, contours, shapes, style
@@ -63,19 +65,23 @@ def _shown(canvas: Canvas, fit: Fitted, parameter: Names) -> list[choosing.Quant
     return canvas.first(list(dict.fromkeys(found)), _MOST, "parameters")
 
 
-def _of_group(fit: Fitted, shown: list[choosing.Quantity]) -> Cloud:
-    """For a fit of one group."""
+def _of_group(fit: Fitted, shown: Mapping[choosing.Quantity, Univariate]) -> Cloud:
+    """For a fit of one group, with the marginal posterior of each quantity."""
     model = fit.model
     points = fit.points()
     found = dict(points[0].values)
     if any(one.name not in found for one in shown):
         found |= at_points(fit.parameters, points, model.derived)
     values, bounds = {}, {}
-    for one in shown:
-        x, belief = one.of(found[one.name]), one.belief(fit, 0)
-        low, high = belief.support()
-        if turn := period(fit, one.name):  # which is cut where the marginal's is
-            x = low + (x - low) % turn
+    for one, belief in shown.items():
+        x, (low, high) = one.of(found[one.name]), belief.support()
+        if turn := fit.parameters.turn(one.name):
+            centre = mean_direction(belief, turn)
+            if high - low <= turn or np.isclose(high - low, turn):  # cut where the marginal is
+                centre = (low + high) / 2
+            else:
+                low, high = centre - turn / 2, centre + turn / 2
+            x = near(x, centre, turn)
         elif one.part is None and one.name in fit.parameters.free:
             low, high = shapes.single_values(fit.parameters.free[one.name]).support()
         values[one.label], bounds[one.label] = np.asarray(x, dtype=float), (low, high)
@@ -229,7 +235,11 @@ def of_fit(
         clouds = [_of_population(fit.population, parameter)]
     else:
         at, shown = canvas.first_groups(at, SERIES), _shown(canvas, fit, parameter)
-        clouds = [_of_group(fit.take(np.array([i])), shown) for i in at]
+        beliefs = {one: one.on_one_axis(canvas, fit, at) for one in shown}
+        clouds = [
+            _of_group(fit.take(at[[i]]), {one: each[i] for one, each in beliefs.items()})
+            for i in range(len(at))
+        ]
         if len(at) > 1:
             labels = shortened((choosing.heading(groups, i) for i in at), 48)
             labels = [style.entry(text) for text in labels]

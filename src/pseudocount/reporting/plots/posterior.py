@@ -241,7 +241,7 @@ def of_fit(
     axes = canvas.panels(len(shown))
     if len(at) > 1:
         for ax, one in zip(axes, shown, strict=True):
-            beliefs = list(one.belief(fit, at))
+            beliefs = list(one.on_one_axis(canvas, fit, at))
             overlay(ax, beliefs, choosing.headings(groups, at), one.label, mass)
         canvas.title = "Posteriors"
         canvas.caption = f"The posterior of each {choosing.noun(groups)}."

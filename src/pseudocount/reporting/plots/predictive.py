@@ -5,8 +5,10 @@ from numpy.typing import ArrayLike
 
 from pseudocount.core.problem import prediction
 from pseudocount.core.record import Fitted
-from pseudocount.distributions import Distribution
+from pseudocount.distributions import Distribution, VonMises
 from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.combined.observed import has_angles
+from pseudocount.distributions.combined.turns import together
 from pseudocount.distributions.description import is_vector
 from pseudocount.errors import ParameterError
 from pseudocount.reporting.plots import choosing, posterior, shapes
@@ -61,10 +63,13 @@ def of_fit(
             labels.append(", ".join(words))
     names, said = canvas.first(list(series[0]), PANELS, "labels"), []
     for ax, name in zip(canvas.panels(len(names)), names, strict=True):
+        beliefs = [parts[name] for parts in series]
+        if has_angles(beliefs[0]):
+            beliefs = together(beliefs, VonMises.period)
         if len(series) > 1:
-            posterior.overlay(ax, [parts[name] for parts in series], labels, name, mass)
+            posterior.overlay(ax, beliefs, labels, name, mass)
         else:
-            belief = Update(series[0][name], name="predictive")
+            belief = Update(beliefs[0], name="predictive")
             said.append(f"{short(name, 40)}: {posterior.panel(canvas, ax, belief, name, mass)}")
     common = _in_words(designs[0], [k for k in design if k not in varying])
     if words := [choosing.heading(groups, at[0])] * (len(at) == 1 and bool(fit.by)) + common:

@@ -8,8 +8,10 @@ from numpy.typing import ArrayLike
 
 from pseudocount.analysis.checking.checks import Replicated
 from pseudocount.core.rows import row_codes
+from pseudocount.distributions.combined.turns import unbroken
 from pseudocount.errors import UndefinedError
 from pseudocount.reporting.plots import choosing, forest, style
+from pseudocount.reporting.plots.cells import Cells
 from pseudocount.reporting.plots.choosing import Which
 from pseudocount.reporting.plots.style import BLUE, INK, PANELS, RED, SKY, Canvas, Look
 from pseudocount.reporting.plots.text import percent, short
@@ -88,6 +90,25 @@ def _panels(canvas: Canvas, check: Replicated, columns: Mapping[str, Array], ind
         style.label(ax, words, short(name, 40), choosing.heading(check.fit.groups, i))
 
 
+def _unbroken(
+    canvas: Canvas, check: Replicated, cells: Cells, columns: Mapping[str, Array]
+) -> dict[str, Array]:
+    """The columns with no seam among the mean angles, nor among the angles of a stimulus."""
+    found, means = dict(columns), columns["statistic"] == "mean"
+    if means.any() and (turn := cells.outcome_turn()):
+        shift, centres = np.zeros(len(means)), columns["predicted"][means]
+        shift[means] = unbroken(centres, turn) - centres
+        found |= {k: columns[k] + shift for k in ("observed", "predicted", "eti_low", "eti_high")}
+    for role, column in cells.stimulus.items():
+        name = check.fit.origin.arguments.get(role, role)
+        numbers = column.ndim == 1 and column.dtype.kind == "f" and not np.isnan(column).any()
+        if numbers and name in check.stimuli and (turn := cells.turn_of(role)):
+            found[name] = unbroken(columns[name], turn)
+    if any(new is not columns[k] and (new != columns[k]).any() for k, new in found.items()):
+        canvas.remark(choosing.MOVED)
+    return found
+
+
 def of_check(canvas: Canvas, check: Replicated, mass: float, *, group: Which = None) -> None:
     """The intervals are those that the check was made with, whatever `mass` is."""
     fit, index, columns = check.fit, check.index, check.columns
@@ -101,6 +122,8 @@ def of_check(canvas: Canvas, check: Replicated, mass: float, *, group: Which = N
         raise UndefinedError("there is nothing to draw: no observations")
     kept &= ~lacking & check.informative
     columns, index = {k: v[kept] for k, v in columns.items()}, index[kept]
+    if choosing.has_trials(fit):
+        columns = _unbroken(canvas, check, Cells(fit, index[0], 1), columns)
     single = len(row_codes([index, columns["statistic"]], len(index))[0]) == len(index)
     (_forest if single else _panels)(canvas, check, columns, index)
     canvas.title = "Predictive check"

@@ -10,12 +10,14 @@ from pseudocount.analysis.evidence.sensitivity import candidates
 from pseudocount.analysis.evidence.t_test import Effect
 from pseudocount.core.declare.declarations import Values
 from pseudocount.core.declare.priors import describe
-from pseudocount.core.fit.null import against, require_proper
+from pseudocount.core.fit.null import ExcludedError, against, caveat_of, require_proper
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
 from pseudocount.distributions import Distribution
+from pseudocount.distributions.base import Univariate
+from pseudocount.distributions.combined.turns import mean_direction, moved
 from pseudocount.errors import ParameterError, UndefinedError
 from pseudocount.reporting.plots import choosing, forest, scales, shapes, style
 from pseudocount.reporting.plots.choosing import Names, Which
@@ -43,9 +45,8 @@ def _name(fit: Fitted, change: Values) -> str:
     return f"{name} {sign} {rounded(describe(prior))}" + " (used)" * (describe(prior) in used)
 
 
-def _estimates(canvas: Canvas, fit: Fitted, one: choosing.Quantity, mass: float) -> Array:
+def _estimates(canvas: Canvas, fit: Fitted, beliefs: Univariate, mass: float) -> Array:
     """The centre and the two ends, for each group."""
-    beliefs = one.belief(fit)
     centre, name = shapes.centres(beliefs)
     if name != "mean":
         canvas.remark(shapes.MEDIANS)
@@ -61,9 +62,13 @@ def _factors(canvas: Canvas, refits: list[Fitted], null: Values, alternative: st
         except UndefinedError:
             canvas.omit("An improper prior has no Bayes factor.")
             continue
-        test = against(refit, null, alternative)
+        try:
+            test = against(refit, null, alternative, said="")
+        except ExcludedError:
+            canvas.omit("A prior that excludes a hypothesis has no Bayes factor.")
+            continue
         row[:] = test.log_bf10 / scales.LN10
-        notes += list(test.note)
+        notes += list(test.doubts)
         canvas.remark(f"BF10 is against H0: {test.null}.")
     if alternative != "two-sided":
         canvas.remark(f"H1 is one-sided ({alternative}); the estimates use the whole prior.")
@@ -119,17 +124,22 @@ def of_fit(
     labels = choosing.headings(groups, at) if len(at) > 1 else [""]
     looks = [style.dots(style.COLOURS[i], style.MARKERS[i], 4.5) for i in range(len(at))]
     for ax, one in zip(axes, shown, strict=False):
-        centre, low, high = np.stack([_estimates(canvas, r, one, mass) for r in refits], axis=1)
+        fitted, each = one.on_one_axis(canvas, fit, at), [one.belief(refit) for refit in refits]
+        if turn := fit.parameters.turn(one.name):
+            each = [moved(beliefs, mean_direction(fitted, turn), turn) for beliefs in each]
+        found = [_estimates(canvas, r, own, mass) for r, own in zip(refits, each, strict=True)]
+        centre, low, high = np.stack(found, axis=1)
         for i, look in enumerate(looks):
             style.segments(ax, (low[:, i], y[:, i]), (high[:, i], y[:, i]), color=look["color"])
             ax.plot(centre[:, i], y[:, i], label=style.entry(labels[i]), **look)
         if len(at) == 1:
-            own = shapes.centres(one.belief(fit, at))[0][0]
+            own = shapes.centres(fitted)[0][0]
             ax.axvline(own, label="as fitted", **style.GUIDE)
         ax.locator_params(axis="x", nbins=4)
         style.label(ax, x=short(one.label))
     if null:
         _evidence(canvas, axes[-1], _factors(canvas, refits, null, alternative), y, looks)
+        choosing.caveat(canvas, max(map(caveat_of, refits if priors else [fit])))
     for ax in axes:
         forest.name_rows(canvas, ax, names, "prior", 48)
     canvas.remark(f"Posterior means, with {percent(mass)} intervals.")
