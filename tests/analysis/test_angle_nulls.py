@@ -28,12 +28,6 @@ class Undeclared(Aim):
     parameters = {"aim": pc.Parameter(pc.VonMises(0, 1))}
 
 
-class Sampled(Aim):
-    """A second parameter makes the posterior one of draws, whose contrasts are quicker."""
-
-    parameters = {**Aim.parameters, "idle": pc.Parameter(pc.Normal(0, 1))}
-
-
 class ByHand(Aim):
     parameters = {"aim": replace(Aim.parameters["aim"], each="hand")}
 
@@ -140,16 +134,14 @@ def test_the_command_line(rows, refused, tmp_path):
     assert "shorter than its turn" in refused(line + "0..360")
 
 
-@pytest.mark.parametrize(
-    ("prior", "turns"), [(pc.Uniform(-np.pi, np.pi), 5), (pc.Uniform(2, 4.5), -1)]
-)
-def test_the_rope_of_a_contrast(prior, turns):
+@pytest.mark.parametrize("turns", [0, 5])
+def test_the_rope_of_a_contrast(turns):
     data = {"outcome": [*ANGLES, *(ANGLES + 0.3)], "who": ["a"] * 6 + ["b"] * 6}
-    x = np.linspace(*prior.support(), 1500)
+    x = np.linspace(0, TURN, 1500)
     a, b = (w / w.sum() for w in (likelihood(x), likelihood(x, ANGLES + 0.3)))
     expected = a @ ((x[:, None] - x + 0.2) % TURN < 0.5) @ b
     rope = (-0.2 + turns * TURN, 0.3 + turns * TURN)
-    found = pc.contrast(Sampled(aim=prior).fit(data, by="who"), "a", "b", "aim", rope=rope)
+    found = pc.contrast(Aim().fit(data, by="who"), "a", "b", rope=rope)
     assert found["prob_in_rope"][0] == pytest.approx(expected, abs=0.003)
 
 

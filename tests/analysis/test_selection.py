@@ -23,6 +23,7 @@ def select(logs, concentration=1.0):
         prior=pc.Finite(names),
         log_posterior=logs,
         doubts=str,
+        caveat=str,
         first=SimpleNamespace(frame=pl.DataFrame),
     )
     return selection.select(weighing, concentration)
