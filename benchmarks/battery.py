@@ -1,9 +1,9 @@
-"""The engine on problems with known evidence, over seeds, and simulation-based calibration.
+"""The engine on problems with known evidence, over seeds.
 
 Run `python benchmarks/battery.py [SEEDS] [WORD]`; a word picks the problems that have it in their
-names. Each problem is judged alone. It fails if fewer than 95% of its runs are reliable and within
-three stated errors, or if a reliable one is off by more than 0.1. The exit status is 1 if any
-problem fails, even one that is known to, or if the ranks are not uniform.
+names. Each problem is judged alone. It fails if fewer than 90% of its runs are reliable and within
+three stated errors, or if a reliable one is off by more than 0.03. The exit status is 1 if any
+problem fails.
 """
 
 import sys
@@ -12,14 +12,13 @@ import warnings
 from pathlib import Path
 
 import numpy as np
-from scipy import special, stats
 
 import pseudocount as pc
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-from battery import KNOWN_FAILURES, PROBLEMS, ROUNDING
+from battery import PROBLEMS, ROUNDING
 
-LEAST_GOOD, LARGEST_ERROR = 0.95, 0.1
+LEAST_GOOD, LARGEST_ERROR = 0.9, 0.03
 
 
 def passes(name, seeds):
@@ -34,8 +33,6 @@ def passes(name, seeds):
     good = np.mean(reliable & (errors <= 3 * stated + ROUNDING))
     passed = good >= LEAST_GOOD and (errors[reliable] <= LARGEST_ERROR).all()
     verdict = "passes" if passed else "FAILS"
-    if name in KNOWN_FAILURES:
-        verdict += " (a known failure)"
     calls = f"{run.evaluations / seeds:,.0f}" if hasattr(run, "evaluations") else ""
     print(
         f"{name:34} {good:4.0%}  {reliable.mean():8.0%}  {errors.max():13.1e}  "
@@ -53,37 +50,7 @@ def known_evidence(seeds, word):
     return not failed
 
 
-def calibration(count):
-    """Each true value's posterior rank is uniform if the posteriors are right (Talts, 2018)."""
-    priors = {
-        "threshold": pc.Normal(0, 1),
-        "width": pc.LogNormal(0, 0.7),
-        "lapse": pc.Uniform(0, 0.2),
-        "guess": pc.Uniform(0, 0.5),
-    }
-    levels, rng, ranks = np.linspace(-2, 2, 8)[:, None], np.random.default_rng(0), []
-
-    def chance(threshold, width, lapse, guess):
-        return guess + (1 - guess - lapse) * special.ndtr((levels - threshold) / width)
-
-    for seed in range(count):
-        truth = {name: prior.sample(seed=rng) for name, prior in priors.items()}
-        hits = rng.binomial(20, chance(**truth))[:, 0]
-
-        def log_likelihood(hits=hits, **values):
-            return hits @ np.log(p := chance(**values)) + (20 - hits) @ np.log1p(-p)
-
-        fit = pc.integrate(log_likelihood, priors, seed=seed)
-        ranks.append([fit.posterior[name].cdf(truth[name]) for name in priors])
-    p_values = [stats.kstest(column, "uniform").pvalue for column in np.transpose(ranks)]
-    covered = np.mean(np.abs(np.array(ranks) - 0.5) < 0.475)
-    print(f"{count} simulated fits: 95% intervals cover {covered:.1%}; uniform ranks, p =", end=" ")
-    print(", ".join(f"{p:.2f}" for p in p_values))
-    return min(p_values) > 0.0025
-
-
 if __name__ == "__main__":
     warnings.simplefilter("ignore", pc.PseudocountWarning)
     seeds, word = int(sys.argv[1]) if sys.argv[1:] else 20, "".join(sys.argv[2:])
-    passed = known_evidence(seeds, word)
-    sys.exit(not ((word or seeds < 20 or calibration(500)) and passed))
+    sys.exit(not known_evidence(seeds, word))

@@ -1,16 +1,19 @@
-"""The coverage of intervals, for every model without a closed form and for its other forms.
+"""Simulation-based calibration of every model without a closed form, and of its other forms.
 
 Run `python benchmarks/calibration.py [PEOPLE] [WORD]`; a word picks the models that have it in
 their names. Each model fits 400 people who are drawn from its priors, with every parameter free and
-at the default effort. The number of right intervals that hold the truth is then binomial, so each
-count has a lower and an upper bound. The bounds share a risk of 1% in each model (Bonferroni). The
-exit status is 1 if a count is outside its bounds, or if more than 1% of a model's fits are
-unreliable. Unreliable fits are counted with the others.
+at the default effort. If the posteriors are right, the rank of each true value in its posterior is
+uniform (Talts and others, 2018), and the number of intervals that hold the truth is binomial. So
+the ranks get a Kolmogorov-Smirnov test, and each count has a lower and an upper bound. All of a
+model's tests share a risk of 1% (Bonferroni). The exit status is 1 if one fails, or if more than 1%
+of a model's fits are unreliable. Unreliable fits are counted with the others.
 """
 
 import sys
 import warnings
 from pathlib import Path
+
+from scipy import stats
 
 import pseudocount as pc
 
@@ -23,12 +26,15 @@ MASSES, RISK, MOST_UNRELIABLE = (0.5, 0.9, 0.95), 0.01, 0.01
 def passes(name, people):
     """Print one model's lines."""
     fit, found = recover(NUMERICAL[name], people, seed=0, n_jobs=-1)
-    bounds = [binomial_bounds(people, m, RISK / len(MASSES) / len(found)) for m in MASSES]
+    risk = RISK / (len(MASSES) + 1) / len(found)
+    bounds = [binomial_bounds(people, mass, risk) for mass in MASSES]
     unreliable = int((~fit.reliable).sum())
     passed = unreliable <= MOST_UNRELIABLE * people
     print(f"{name}: {unreliable} of {people} fits are unreliable{'' if passed else '  FAILS'}")
     for parameter, (truth, posterior) in found.items():
-        line = f"  {parameter:24}"
+        p = stats.kstest(posterior.cdf(truth), "uniform").pvalue
+        passed &= p > risk
+        line = f"  {parameter:24}" + f"uniform: p = {p:.3f}{'' if p > risk else ' FAILS'}".ljust(26)
         for mass, (fewest, most) in zip(MASSES, bounds, strict=True):
             count = covered(truth, posterior, mass)
             inside = fewest <= count <= most

@@ -9,15 +9,9 @@ import numpy as np
 from scipy import integrate, special, stats
 
 import pseudocount as pc
-from pseudocount.models import Categories, Duration, Mean, Proportion, Rate
+from pseudocount.models import Categories, Duration, MagnitudeEstimation, Mean, Proportion, Rate
 
 PROBLEMS = {}
-#: The problems on which the engine is known to fail, and how. They are run like all the others.
-KNOWN_FAILURES = dict.fromkeys(
-    ["curved ridge", "thin curved ridge"],
-    "on a curved ridge some seeds give too low an evidence, by many stated errors, and the fit "
-    "is still marked reliable",
-)
 #: The true values are themselves good to about this.
 ROUNDING = 1e-10
 
@@ -211,6 +205,63 @@ def curved_ridge():
 @problem
 def thin_curved_ridge():
     return ridge(0.02)
+
+
+def hyperbola(width, spread):
+    """Two ridges on which a times b is 1. Given a, the integral over b is a normal density."""
+    priors = dict.fromkeys("ab", pc.Normal(0, spread))
+    truth = log_quad(
+        lambda a: 2 * np.exp(normal(a, 0, spread) + normal(1, 0, np.hypot(width, a * spread))),
+        0,
+        10 * spread,
+        [0.05, 0.2, 1],
+    )
+    return plain(lambda a, b: normal(a * b, 1, width), priors), truth
+
+
+@problem
+def thin_hyperbola():
+    return hyperbola(0.01, 5)
+
+
+@problem
+def wide_hyperbola():
+    return hyperbola(0.2, 10)
+
+
+@problem
+def curved_ridge_in_5():
+    def log_likelihood(a, b, **x):
+        return normal(b, a**2 - 1, 0.1) + sum(normal(v, a, 0.5) for v in x.values())
+
+    def given(a):
+        return np.exp(normal(a) + normal(a**2 - 1, 0, 4.01**0.5) + 3 * normal(a, 0, 9.25**0.5))
+
+    priors = {"a": pc.Normal(0, 1), "b": pc.Normal(0, 2)} | dict.fromkeys("xyz", pc.Normal(0, 3))
+    return plain(log_likelihood, priors), log_quad(given, -9, 9)
+
+
+@problem
+def magnitude_estimation():
+    """The truth has `prior_mean` in closed form, and the rest on a four-dimensional grid."""
+    truth = MagnitudeEstimation(prior_mean=10, prior_sd=4, noise=2, response_noise=0.5)
+    data, columns = truth.simulate(repeat=5), {"stimulus": "stimulus", "condition": "condition"}
+    return lambda seed: MagnitudeEstimation().fit(data, seed=seed, **columns), -783.068
+
+
+@problem
+def a_narrow_mode_on_a_broad_one():
+    return gaussians([np.zeros(1), np.array([0.83])], [np.eye(1), np.eye(1) * 1e-7], [1, 1])
+
+
+@problem
+def a_narrow_mode_on_a_broad_one_in_2():
+    return gaussians([np.zeros(2), np.array([1.2, -0.7])], [np.eye(2), np.eye(2) / 1e4], [1, 1])
+
+
+@problem
+def a_narrow_mode_on_a_broad_one_in_4():
+    return gaussians([np.zeros(4), np.full(4, 0.7)], [np.eye(4) / 2, np.eye(4) / 400], [1, 1])
 
 
 @problem

@@ -5,7 +5,7 @@ from functools import cache
 
 import numpy as np
 import pytest
-from battery import KNOWN_FAILURES, PROBLEMS, ROUNDING, Line, normal
+from battery import PROBLEMS, ROUNDING, Line, normal
 from numpy.testing import assert_allclose
 from pytest import approx
 from scipy import special, stats
@@ -17,19 +17,9 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*pressed against")
 
 STANDARD = dict.fromkeys("ab", pc.Normal(0, 1))
 #: The problems that are run on more seeds than one. benchmarks/battery.py gives every one twenty.
-#: A known failure stops at its first bad seed, so those that are known to be bad come first.
-SEEDS = {
-    "skewed in 12": range(3),
-    "funnel in 5": range(3),
-    "thin curved ridge": [4, *range(4), *range(5, 20)],
-    "curved ridge": [19, *range(19)],
-}
+SEEDS = {"funnel in 5": range(2), "thin curved ridge": [0, 4], "curved ridge": [0, 19]}
 ON_A_LINE = ["proportion", "proportion with poles", "rate", "duration", "narrow", "a cliff"]
 STATISTICS = ["mean", "sd", "median", "eti_low", "eti_high", "hdi_low", "hdi_high"]
-
-
-def known_failure(reason):
-    return pytest.mark.xfail(reason=reason, raises=AssertionError, strict=True)
 
 
 @cache
@@ -38,15 +28,7 @@ def solved(name, seed):
     return run(seed), truth
 
 
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(name, marks=known_failure(KNOWN_FAILURES[name]))
-        if name in KNOWN_FAILURES
-        else name
-        for name in PROBLEMS
-    ],
-)
+@pytest.mark.parametrize("name", PROBLEMS)
 def test_known_evidence(name):
     for seed in SEEDS.get(name, [0]):
         fit, truth = solved(name, seed)
@@ -54,10 +36,46 @@ def test_known_evidence(name):
         assert abs(fit.log_evidence - truth) < 4 * fit.log_evidence_error + ROUNDING, seed
 
 
-@pytest.mark.parametrize("name", KNOWN_FAILURES)
-def test_a_known_failure_gets_no_worse(name):
-    fit, truth = solved(name, SEEDS[name][0])
-    assert fit.log_evidence == approx(truth, abs=0.06)
+def test_the_far_end_of_a_ridge_is_in_the_interval():
+    """The limits are from a four-dimensional grid, with `prior_mean` in closed form."""
+    belief = solved("magnitude estimation", 0)[0].posterior["prior_sd"]
+    assert belief.interval() == approx((1.902, 4.335), abs=0.06)
+
+
+def test_both_ends_of_a_thin_ridge_are_reached():
+    a = np.linspace(0, 40, 400_001)
+    density = np.exp(normal(a, 0, 5) + normal(1, 0, np.hypot(0.01, 5 * a)))
+    limit = solved("thin hyperbola", 0)[0].posterior["a"].ppf(0.975)
+    assert density[a < limit].sum() / density.sum() == approx(0.95, abs=0.005)
+
+
+def test_a_ridge_that_the_budget_cannot_follow_is_unreliable():
+    with pytest.warns(pc.PseudocountWarning, match="unreliable"):
+        wide = dict.fromkeys("ab", pc.Normal(0, 5))
+        fit = pc.integrate(lambda a, b: normal(a * b, 1, 0.01), wide, budget=40_000)
+    assert not fit.reliable
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_an_sd_that_rests_on_a_far_tail(seed):
+    """A 1200 by 1200 grid in the logs gives 1.024."""
+    priors = dict.fromkeys("rb", pc.LogNormal(0, 2))
+    fit = pc.integrate(lambda r, b: normal(b, 1, 0.25) + normal(r * b, 2, 0.2), priors, seed=seed)
+    assert fit.posterior["r"].std() == approx(1.024, abs=0.015)
+
+
+@pytest.mark.parametrize(
+    "prior, sd",
+    [
+        (pc.LogNormal(0, 2), math.sqrt(math.exp(8) - math.exp(4))),
+        (pc.StudentT(3, 0, 1), math.sqrt(3)),
+        (pc.StudentT(2, 0, 1), math.nan),
+        (pc.Cauchy(0, 1), math.nan),
+    ],
+)
+def test_a_heavy_tail_has_its_sd_or_none(prior, sd):
+    fit = pc.integrate(lambda a, b: -(a**2) + 0 * b, {"a": pc.Normal(0, 1), "b": prior})
+    assert fit.summary()["sd"][1] == approx(sd, rel=0.015, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", [*ON_A_LINE, "far in the tail", "two modes"])

@@ -237,12 +237,7 @@ def test_a_varying_likelihood_is_the_sum_over_its_halves(key):
         assert found == pytest.approx(sum(halves), rel=1e-9)
 
 
-UNDERSTATED = pytest.mark.xfail(strict=True, reason="the sampler understates its error of 0.005")
-
-
-@pytest.mark.parametrize(
-    "key", [pytest.param(k, marks=[UNDERSTATED] * (k == "prototype:bias")) for k in EVERY]
-)
+@pytest.mark.parametrize("key", EVERY)
 def test_a_varying_fit_is_that_of_separate_fits(key):
     fit, name = varying(key), case_of(key).name
     assert_same_evidence(fit, separate(key, "a"), separate(key, "b"))

@@ -106,7 +106,7 @@ class OwnLikelihood(Model):
             first, *others = (checked_call(term, values, count) for term in terms)
             return sum(others, first)
 
-        return Likelihood(function, _BLOCK)
+        return Likelihood(function, _BLOCK, scrutiny=16)
 
 
 def _no_design(columns: Mapping[str, Input], design: Values) -> NoReturn:

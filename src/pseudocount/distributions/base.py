@@ -117,12 +117,15 @@ class Distribution:
         """Keep the parameters as read-only attributes, broadcast to one batch shape."""
         cuts = {k: v.ndim - self._event_ndim.get(k, 0) for k, v in arrays.items()}
         try:
-            batch = np.broadcast_shapes(*(v.shape[: cuts[k]] for k, v in arrays.items()))
+            batches = {v.shape[: cuts[k]] for k, v in arrays.items()}
+            batch = np.broadcast_shapes(*batches) if len(batches) != 1 else batches.pop()
         except ValueError:
             shapes = ", ".join(f"{k} {v.shape}" for k, v in arrays.items())
             raise ParameterError(f"the parameters' shapes do not broadcast: {shapes}") from None
         for name, value in arrays.items():
-            vars(self)[name] = np.broadcast_to(value, batch + value.shape[cuts[name] :])
+            shape, view = batch + value.shape[cuts[name] :], np.asarray(value).view()
+            view.setflags(write=False)
+            vars(self)[name] = view if view.shape == shape else np.broadcast_to(view, shape)
         vars(self).update(_stored=tuple(arrays), batch_shape=batch)
 
     def _rebuild(self, change: Callable[[Array, tuple[int, ...]], Array]) -> Self:

@@ -21,7 +21,7 @@ from pseudocount.core.methods import numerical
 from pseudocount.core.methods.draws import EVEN_WORTH, with_derived
 from pseudocount.core.problem.problem import Prepared, Problem
 from pseudocount.core.rows import take_rows
-from pseudocount.engines.integration.assemble import Result, assemble, solve_one
+from pseudocount.engines.integration.assemble import Result, assemble, solve_block
 from pseudocount.engines.integration.integrate import PriorSpace
 from pseudocount.engines.integration.marginals import from_points, thinned
 from pseudocount.engines.integration.optimum import Optimum
@@ -101,7 +101,8 @@ class _Walk:
             if stop == len(self.rows.index):
                 raise
             return Result(trouble=f"no posterior yet: {error}")
-        return solve_one(self.space, likelihood, self.problem.procedure.effort, stop, _POINTS)
+        effort = self.problem.procedure.effort
+        return solve_block(self.space, [likelihood], [stop], effort, _POINTS)[0]
 
     def _points(self, anchor: Result) -> tuple[dict[str, Array], Array]:
         """Points that can be reweighted; none if the integral is in doubt."""

@@ -16,10 +16,17 @@ from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.distributions.posteriors.tabulated_shares import TabulatedShares
 from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.engines.integration import marginals
-from pseudocount.engines.integration.axes import Axis
-from pseudocount.engines.integration.integrate import Effort, Part, PriorSpace, integrate, shares_of
+from pseudocount.engines.integration.integrate import (
+    Effort,
+    Group,
+    Part,
+    PriorSpace,
+    integrate,
+    shares_of,
+)
 from pseudocount.engines.integration.optimum import TIE, Optimum, optima
-from pseudocount.engines.integration.target import Likelihood
+from pseudocount.engines.integration.tables import Tables, tables_of
+from pseudocount.engines.integration.target import Batch, Likelihood, Target
 from pseudocount.engines.solution import Points, Solution
 from pseudocount.special.logs import Array, log_sum_exp
 
@@ -48,87 +55,73 @@ class Result:
     values: dict[str, Array] = field(default_factory=dict)
     weights: Array = field(default_factory=lambda: np.empty(0))
     #: For each parameter with a density, a table for each of its parts.
-    tables: dict[str, list[Tabulated]] = field(default_factory=dict)
+    tables: Tables = field(default_factory=dict)
     #: For each parameter, the log probability of each of its points and, at None, of its density.
     atoms: dict[str, dict[Any, float]] = field(default_factory=dict)
     ml: Optimum | None = None
     map: Optimum | None = None
 
 
-def solve_one(
-    prior_space: PriorSpace, likelihood: Likelihood, effort: Effort, seed: int, keep: int
-) -> Result:
-    """One group's result, with at most `keep` points. With none, only the evidence is found."""
-    rng = np.random.default_rng([effort.seed, seed])
+def solve_block(
+    prior_space: PriorSpace,
+    likelihoods: Sequence[Likelihood],
+    seeds: Sequence[int],
+    effort: Effort,
+    keep: int,
+) -> list[Result]:
+    """Some groups' results, with at most `keep` points. With none, only the evidence is found."""
+    rngs = (np.random.default_rng([effort.seed, seed]) for seed in seeds)
     with np.errstate(all="ignore"):
-        parts = integrate(prior_space, likelihood, effort, rng)
-        if not parts:
-            return Result(-np.inf, 0.0, NOWHERE)
-        shares = shares_of(parts)
-        doubtful = [
-            p.integral.trouble
-            for p, s in zip(parts, shares, strict=True)
-            if s > _NEGLIGIBLE_SHARE or p.integral.error > _ROUGH_ERROR
-        ]
-        result = Result(
-            float(log_sum_exp([part.log_mass for part in parts])),
-            float(np.linalg.norm(shares * [part.integral.error for part in parts])),
-            next(filter(None, doubtful), ""),
-        )
-        _add_posterior(result, prior_space, parts, keep)
-        result.trouble = result.trouble or _support_cut_short(prior_space, result)
-        if keep:
-            result.ml, result.map = _optima(prior_space, parts, rng)
-        result.evaluations = sum(part.target.evaluations for part in parts)
+        found = integrate(prior_space, list(map(Group, likelihoods, rngs)), effort)
+        every = [part for parts in found for part in parts] if keep else []
+        best, tables = _optima_of_parts(prior_space, every), iter(tables_of(every, effort, keep))
+        results = [_result(prior_space, parts) for parts in found]
+        for result, parts in zip(results, found, strict=True):
+            if keep and parts:
+                _add_posterior(result, parts, [next(tables) for _ in parts], keep)
+                result.ml, result.map = _optima(prior_space, parts, [best[p.target] for p in parts])
+            result.evaluations = sum(part.target.evaluations for part in parts)
+    return results
+
+
+def _result(prior_space: PriorSpace, parts: list[Part]) -> Result:
+    """A group's evidence, and the probabilities of its parameters' points."""
+    if not parts:
+        return Result(-np.inf, 0.0, NOWHERE)
+    shares = shares_of(parts)
+    doubtful = [
+        p.integral.trouble
+        for p, s in zip(parts, shares, strict=True)
+        if s > _NEGLIGIBLE_SHARE or p.integral.error > _ROUGH_ERROR
+    ]
+    result = Result(
+        float(log_sum_exp([part.log_mass for part in parts])),
+        float(np.linalg.norm(shares * [part.integral.error for part in parts])),
+        next(filter(None, doubtful), ""),
+    )
+    for name in prior_space.priors:
+        atoms = result.atoms[name] = {}
+        for part in parts:
+            key = part.target.space.held.get(name, [None])[0]
+            atoms[key] = np.logaddexp(atoms.get(key, -np.inf), part.log_mass - result.log_evidence)
+    result.trouble = result.trouble or _support_cut_short(prior_space, result)
     return result
 
 
-def _add_posterior(result: Result, prior_space: PriorSpace, parts: list[Part], keep: int) -> None:
-    """Fill in the result's atoms and, if points are kept, its tables and joint sample."""
+def _add_posterior(result: Result, parts: list[Part], tables: list[Tables], keep: int) -> None:
+    """Fill in the result's tables and joint sample, from those of its parts."""
     logs = np.array([part.log_mass for part in parts]) - result.log_evidence
-    for name in prior_space.priors:
-        atoms = result.atoms[name] = {}
-        for part, log in zip(parts, logs, strict=True):
-            key = part.target.space.held.get(name, [None])[0]
-            atoms[key] = np.logaddexp(atoms.get(key, -np.inf), log)
-        continuous = [i for i, part in enumerate(parts) if name in part.target.space.blocks]
-        if continuous and keep:
-            continuous = [i for i in continuous if logs[i] >= logs[continuous].max() - _DEPTH]
-            each = zip(*(_tables(parts[i], name, keep) for i in continuous), strict=True)
-            result.tables[name] = [marginals.merged(tables, logs[continuous]) for tables in each]
-    if keep:
-        weights = np.concatenate(
-            [np.exp(logs[i]) * p.integral.weights for i, p in enumerate(parts)]
-        )
-        at, result.weights = marginals.thinned(np.where(weights > 1e-30, weights, 0), keep)
-        result.values = {
-            k: np.concatenate([p.values[k] for p in parts])[at] for k in prior_space.priors
-        }
-
-
-def _tables(part: Part, name: str, keep: int) -> list[Tabulated]:
-    """A parameter's marginal within one part: one table, or one for each share of a vector."""
-    block, x, integral = part.target.space.blocks[name], part.values[name], part.integral
-    weights = integral.weights
-    if integral.tails is None:
-        if isinstance(block, Axis):
-            return [marginals.from_points(x, weights, *block.stretch[:2])]
-        return [marginals.from_points(share, weights, 0.0, 1.0) for share in x.T]
-    axis, (below, above, density) = part.target.space.axes[0], integral.tails
-    outer = np.minimum(below, above) < 1e-14
-    some = np.flatnonzero(~outer)
-    some = some[:: -(-len(some) // min(keep, 1000))]
-    u, log_slope = axis.place(integral.points[0, some])
-    density = density[some] * np.exp(-log_slope)
-    # Two shares have one coordinate, so the second share is the mirror image of the first.
-    forms = [
-        (u, below[some], above[some], density),
-        (-u[::-1], above[some][::-1], below[some][::-1], density[::-1]),
-    ]
-    allowed = np.inf if all(axis.stretch.bounds) else 1e-3
-    moments = (marginals.moments(own, weights, outer, allowed) for own in np.atleast_2d(x.T))
-    each, noise = zip(forms, moments, strict=False), marginals.QUADRATURE_NOISE
-    return [marginals.from_density(*form, axis.stretch, *own, noise) for form, own in each]
+    errors = np.array([part.integral.error for part in parts])
+    for name in result.atoms:
+        if at := [i for i, own in enumerate(tables) if name in own]:
+            at = [i for i in at if logs[i] >= logs[at].max() - _DEPTH]
+            shares = zip(*(tables[i][name] for i in at), strict=True)
+            result.tables[name] = [marginals.merged(own, logs[at], errors[at]) for own in shares]
+    weights = np.concatenate([np.exp(logs[i]) * p.integral.weights for i, p in enumerate(parts)])
+    kept, result.weights = marginals.thinned(np.where(weights > 1e-30, weights, 0), keep)
+    result.values = {
+        k: np.concatenate([p.integral.values[k] for p in parts])[kept] for k in result.atoms
+    }
 
 
 def _support_cut_short(prior_space: PriorSpace, result: Result) -> str:
@@ -143,15 +136,30 @@ def _support_cut_short(prior_space: PriorSpace, result: Result) -> str:
     return ""
 
 
-def _optima(
-    prior_space: PriorSpace, parts: list[Part], rng: np.random.Generator
-) -> tuple[Optimum, Optimum]:
+def _optima_of_parts(
+    prior_space: PriorSpace, every: Sequence[Part]
+) -> dict[Target, tuple[Optimum, Optimum]]:
+    """The two maxima within each part. Those over the same space are sought together."""
     mixtures = {
         k: p
         for k, p in prior_space.priors.items()
         if isinstance(p, Mixture) and k not in prior_space.windows
     }
-    found = [optima(part.target, part.integral, mixtures, rng) for part in parts]
+    alike: dict[int, list[Part]] = {}
+    for part in every:
+        alike.setdefault(id(part.target.space), []).append(part)
+    best: dict[Target, tuple[Optimum, Optimum]] = {}
+    for parts in alike.values():
+        batch = Batch([part.target for part in parts])
+        pairs = optima(batch, [part.integral for part in parts], mixtures)
+        best.update(zip(batch.targets, pairs, strict=True))
+    return best
+
+
+def _optima(
+    prior_space: PriorSpace, parts: list[Part], found: Sequence[tuple[Optimum, Optimum]]
+) -> tuple[Optimum, Optimum]:
+    """The two maxima over all of a group's parts."""
     # A point mass outranks any density, so only the parts of fewest dimensions can hold the mode.
     # Their heights already include a mixture's weights, but not those of the held values.
     alive = [p for p, share in zip(parts, shares_of(parts), strict=True) if share > NO_MASS]

@@ -7,6 +7,8 @@ Throughout, x is the parameter, u is x stretched over the real line, and v is th
 
 from __future__ import annotations
 
+import math
+
 import numpy as np
 from scipy import special
 
@@ -97,7 +99,9 @@ class Axis:
 
     def _bend(self, v: Array) -> Array:
         below, above = self._bends
-        return above * v * v if below == above else np.where(v < 0, below, above) * v * v
+        if below == above:
+            return above * v * v
+        return v * (below * np.minimum(v, 0) + above * np.maximum(v, 0))
 
     def place(self, v: Array) -> tuple[Array, Array]:
         """The argument u of `stretch`, and log du/dv."""
@@ -113,21 +117,36 @@ class Axis:
 
     def evaluate(self, v: Array) -> tuple[Array, Array]:
         """The parameter's values at coordinates v, and the prior's log density over v."""
+        if self.shapes:
+            return self._evaluate_beta(v, *self.shapes)
         u, log_slope = self.place(v)
-        if self.shapes:  # the commonest priors, in as few passes as can be
-            (a, b), (low, high), size = self.shapes, self.stretch[:2], np.abs(u)
-            odds = np.exp(-size)
-            x = (high - low) * odds / (1 + odds)
-            x = np.where(u < 0, low + x, high - x)
-            x = np.minimum(np.maximum(x, self.inside[0]), self.inside[1])
-            side = a * size if a == b else np.maximum(-a * u, b * u)
-            return x, log_slope + self._log_constant - side - (a + b) * np.log1p(odds)
         x = np.minimum(np.maximum(self.stretch.value(u), self.inside[0]), self.inside[1])
         # Beside a bound x is coarsely rounded, so the density is continued as a power law.
         rounded = self.stretch.place(x)
         slope = np.where(u > self.ends[1] - _ROUNDING_ZONE, self._end_slopes[1], 0)
         slope = np.where(u < self.ends[0] + _ROUNDING_ZONE, self._end_slopes[0], slope)
         return x, self._log_prior_at(x, rounded) + slope * (u - rounded) + log_slope
+
+    def _evaluate_beta(self, v: Array, a: float, b: float) -> tuple[Array, Array]:
+        """The same for the commonest priors, in as few passes over the points as can be."""
+        bend = self._bend(v)
+        root = np.sqrt(1 + bend)
+        u = self.spread * root
+        u *= v
+        u += self.centre
+        log_prior = np.log(root + bend / root)
+        # Neither exponential overflows, and the odds for the nearer bound keep all their digits.
+        below, above = np.minimum(u, 0), np.minimum(-u, 0)
+        log_prior += a * below
+        log_prior += b * above
+        below, above = np.exp(below, out=below), np.exp(above, out=above)
+        total = below + above
+        log_prior -= (a + b) * np.log(total)
+        log_prior += self._log_constant + math.log(self.spread)
+        below *= self.stretch.high
+        below += self.stretch.low * above
+        below /= total
+        return np.minimum(np.maximum(below, self.inside[0]), self.inside[1], out=below), log_prior
 
     def log_slope(self, v: Array) -> Array:
         """log dx/dv."""

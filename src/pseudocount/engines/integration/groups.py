@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from pseudocount.engines.integration.assemble import Result, assemble, solve_one
+from pseudocount.engines.integration.assemble import Result, assemble, solve_block
 from pseudocount.engines.integration.integrate import Effort, PriorSpace
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.solution import Solution
@@ -25,6 +25,8 @@ Data = Mapping[str, Array]
 #: The most numbers in the joint posteriors of all groups (320 MB), and the points for each group.
 _ROOM = 40_000_000
 _MOST_POINTS, _FEWEST_POINTS = 8192, 64
+#: The most integrals in a block, at the default tolerance. All their draws are held at once.
+_BLOCK = 25
 
 
 def _digest(data: Data) -> int:
@@ -51,15 +53,18 @@ def _solve_some(
     keep: int,
     some: list[tuple[int, Data]],
 ) -> list[Result | Exception]:
-    found: list[Result | Exception] = []
-    # Threads gain nothing on small matrices, and would make the last digits depend on their number.
-    with _threads().limit(limits=1, user_api="blas"):
-        for seed, data in some:
-            try:
-                found.append(solve_one(prior_space, likelihood(data), effort, seed, keep))
-            except Exception as error:  # one group's failure must lose no other
-                found.append(error)
-    return found
+    seeds = [seed for seed, _ in some]
+    try:
+        # Threads gain nothing on small matrices, and would change the last digits.
+        with _threads().limit(limits=1, user_api="blas"):
+            likelihoods = [likelihood(data) for _, data in some]
+            return list(solve_block(prior_space, likelihoods, seeds, effort, keep))
+    except MemoryError:
+        raise
+    except Exception as error:  # one group's failure must lose no other
+        if len(some) == 1:
+            return [error]
+    return [_solve_some(likelihood, prior_space, effort, keep, [one])[0] for one in some]
 
 
 def solve(
@@ -86,7 +91,10 @@ def solve(
             "integrating this model; fit them in parts, or give a conjugate prior"
         )
     tasks, workers = list(distinct.items()), effective_n_jobs(n_jobs)
-    size = int(np.clip(len(tasks) // (25 * workers), 1, 50))
+    size = int(
+        np.clip(-(-len(tasks) // (2 * workers - 1)), 1, _BLOCK * min(1, 100 * effort.tolerance))
+    )
+    size = max(1, size // len(prior_space.spaces))
     batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
     work = partial(_solve_some, likelihood, prior_space, effort, keep)
     running: Iterable[list[Result | Exception]] = map(work, batches)

@@ -1,10 +1,10 @@
-"""Bayes' rule by numerical integration, for one group and any priors."""
+"""Bayes' rule by numerical integration, for a block of groups and any priors."""
 
 from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -17,7 +17,7 @@ from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.engines.integration.axes import Axis, Sticks
 from pseudocount.engines.integration.line import integrate_line
 from pseudocount.engines.integration.sampler import ADVICE, integrate_space
-from pseudocount.engines.integration.target import Integral, Likelihood, Space, Target
+from pseudocount.engines.integration.target import Batch, Integral, Likelihood, Space, Target
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.lattice import MAX_DIMENSIONS
 from pseudocount.special.logs import Array, log_sum_exp
@@ -121,29 +121,45 @@ class Part(NamedTuple):
 
     target: Target
     integral: Integral
-    #: The parameters at the integral's points.
-    values: dict[str, Array]
     #: The log of its prior weight times its integral.
     log_mass: float
 
 
-def _parts(
-    prior_space: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
-) -> list[Part]:
-    parts = []
+class Group(NamedTuple):
+    """One group's likelihood, and its own stream of random numbers."""
+
+    likelihood: Likelihood
+    rng: np.random.Generator
+
+
+def _at_a_point(target: Target) -> Integral | None:
+    """The integral over a space in which every parameter is held."""
+    values, log_prior, logs = target.terms(nowhere := np.empty((0, 1)))
+    value = log_prior[0] + logs[0]
+    return Integral(value, 0.0, nowhere, values, np.ones(1), nowhere) if value > -np.inf else None
+
+
+def integrals(batch: Batch, effort: Effort) -> list[Integral | None]:
+    """Each group's integral over one space; None where the data are impossible in it."""
+    if batch.dimensions > 1:
+        found = integrate_space(batch, effort.tolerance, effort.budget, effort.seed)
+    elif batch.dimensions:
+        found = [integrate_line(target, effort.budget) for target in batch.targets]
+    else:
+        found = [_at_a_point(target) for target in batch.targets]
+    return [
+        one and replace(one, trouble=one.trouble or _trouble(target, one, effort))
+        for target, one in zip(batch.targets, found, strict=True)
+    ]
+
+
+def _parts(prior_space: PriorSpace, groups: Sequence[Group], effort: Effort) -> list[list[Part]]:
+    parts: list[list[Part]] = [[] for _ in groups]
     for space in prior_space.spaces:
-        target, integral = Target(likelihood, space), None
-        if target.dimensions > 1:
-            integral = integrate_space(target, effort.tolerance, effort.budget, rng)
-        elif target.dimensions:
-            integral = integrate_line(target, effort.budget)
-        elif (value := target(nowhere := np.empty((0, 1)))[0]) > -np.inf:
-            integral = Integral(value, 0.0, nowhere, np.ones(1), nowhere)
-        if integral is not None:
-            trouble = integral.trouble or _trouble(target, integral, effort)
-            integral = replace(integral, trouble=trouble)
-            values = space.evaluate(integral.points)[0]
-            parts.append(Part(target, integral, values, space.log_weight + integral.log_value))
+        batch = Batch([Target(likelihood, space, rng) for likelihood, rng in groups])
+        for own, target, found in zip(parts, batch.targets, integrals(batch, effort), strict=True):
+            if found:
+                own.append(Part(target, found, space.log_weight + found.log_value))
     return parts
 
 
@@ -155,8 +171,11 @@ def _trouble(target: Target, integral: Integral, effort: Effort) -> str:
     if not integral.error <= effort.tolerance:
         return f"the log evidence's error, {integral.error:.2g}, is above the tolerance; {ADVICE}"
     # Past the last float the likelihood was taken as constant, which holds only if it is level.
-    for row, axis in enumerate(target.space.axes):
+    extremes = zip(target.space.axes, points.min(axis=1), points.max(axis=1), strict=True)
+    for row, (axis, least, most) in enumerate(extremes):
         low, high = axis.limits
+        if low <= least and most <= high:
+            continue
         beyond = np.flatnonzero(((points[row] < low) | (points[row] > high)) & (weights > 1e-12))
         if weights[beyond].sum() > 1e-9:
             moved = points[:, beyond]
@@ -173,7 +192,7 @@ def _centred(prior_space: PriorSpace, parts: list[Part]) -> PriorSpace:
     shares, windows = shares_of(parts), {}
     for name, (low, high) in prior_space.windows.items():
         turn = 2 * np.pi / (high - low)
-        each = [p.integral.weights @ np.exp(1j * turn * p.values[name]) for p in parts]
+        each = [p.integral.weights @ np.exp(1j * turn * p.integral.values[name]) for p in parts]
         resultant = shares @ each
         centre = low + (np.angle(resultant) / turn - low) % (high - low)
         directed = abs(resultant) > 0.05  # a nearly uniform posterior has no useful mean
@@ -187,11 +206,13 @@ def shares_of(parts: list[Part]) -> Array:
     return np.exp(logs - log_sum_exp(logs))
 
 
-def integrate(
-    prior_space: PriorSpace, likelihood: Likelihood, effort: Effort, rng: np.random.Generator
-) -> list[Part]:
-    """The integral over each space in which the data are possible."""
-    if prior_space.windows:
-        rough = _parts(prior_space, likelihood, replace(effort, tolerance=0.1), rng)
-        prior_space = _centred(prior_space, rough) if rough else prior_space
-    return _parts(prior_space, likelihood, effort, rng)
+def integrate(prior_space: PriorSpace, groups: Sequence[Group], effort: Effort) -> list[list[Part]]:
+    """For each group, the integral over each space in which its data are possible."""
+    if not prior_space.windows:
+        return _parts(prior_space, groups, effort)
+    # Each group's circles are cut where its own posterior is thin, so the groups share no space.
+    rough = _parts(prior_space, groups, replace(effort, tolerance=0.1))
+    return [
+        _parts(_centred(prior_space, parts) if parts else prior_space, [group], effort)[0]
+        for group, parts in zip(groups, rough, strict=True)
+    ]

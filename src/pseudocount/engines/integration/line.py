@@ -20,6 +20,8 @@ _MANY_PANELS, _LOOSE_TOLERANCE, _MAX_PANELS = 400, 1e-7, 3000
 _SHARP_DROP, _HIDDEN_DROPS = 2, 10
 #: A posterior that has not fallen away over this range of its coordinate is taken to be improper.
 _MAX_SPAN = 1e7
+#: The last scan has so many points times the squared scrutiny, spread this widely beside the prior.
+_SCAN, _SCAN_WIDTH = 64, 1.5
 
 
 def _nodes(panels: Array) -> Array:
@@ -52,12 +54,33 @@ def _extensions(panels: Array, logs: Array) -> tuple[list[list[float]], bool]:
     return ([], False) if span > _MAX_SPAN and new else (new, True)
 
 
+def _surprises(target: Target, panels: Array, logs: Array, budget: int) -> Array:
+    """Places in a dense scan that are higher than the panels allow, as on a narrow, unseen mode."""
+    count = min(_SCAN * target.likelihood.scrutiny**2, budget // 4)
+    cube = (np.arange(count) + 0.5) / count
+    # A quarter of the points follow the posterior, by way of the panels, and the rest the prior.
+    edges = np.append(panels[:, 0], panels[-1, 1])
+    mass = np.cumsum(np.exp(logs - logs.max()) @ _RUNNING[-1] * np.diff(edges))
+    near = np.interp(cube[::4] * mass[-1], np.append(0, mass), edges)
+    v = np.append(target.space.from_prior(cube[None, :], _SCAN_WIDTH)[0], near)
+    v = v[(edges[0] < v) & (v < edges[-1])]
+    found, top, panel = target(v[None]), logs.max(), np.searchsorted(edges, v) - 1
+    local = 2 * (v - edges[panel]) / np.diff(edges)[panel] - 1
+    series = (np.exp(logs - top) @ _TO_SERIES.T).T[:, panel]
+    excess = np.exp(found - top) - chebyshev.chebval(local, series, tensor=False)
+    # Far below the top a surprise shows only in the logs.
+    rise = found - logs.max(axis=1)[panel]
+    odd = np.flatnonzero((excess > 1e-5) | (rise > _SHARP_DROP))
+    odd = odd[np.argsort(-np.maximum(excess, rise)[odd])]
+    return v[odd[np.unique(panel[odd], return_index=True)[1]]]
+
+
 def integrate_line(target: Target, budget: int) -> Integral | None:
     """The integral, to about ten digits; None if the likelihood is zero wherever it was tried."""
     quantiles = np.unique(target.space.axes[0].quantiles)
     quantiles = quantiles if len(quantiles) > 1 else np.array([-1.0, 1.0])
     new = _split(np.column_stack([quantiles[:-1], quantiles[1:]]), 2)
-    panels = np.empty((0, 2))
+    panels, scanned = np.empty((0, 2)), False
     logs: Array = np.empty((0, _ORDER + 1))
     while True:
         found = target(_nodes(new).reshape(1, -1)).reshape(len(new), -1)
@@ -87,8 +110,15 @@ def integrate_line(target: Target, budget: int) -> Integral | None:
         more, bounded = _extensions(panels, logs)
         if len(panels) >= _MANY_PANELS and errors.sum() < _LOOSE_TOLERANCE * total:
             inexact[:] = False
-        if exhausted or not (inexact.any() or hidden.any() or more):
+        if exhausted:
             break
+        if not (inexact.any() or hidden.any() or more):
+            if scanned or not (cuts := _surprises(target, panels, logs, budget)).size:
+                break
+            scanned, at = True, np.searchsorted(panels[:, 0], cuts) - 1
+            new = np.vstack([np.c_[panels[at, 0], cuts], np.c_[cuts, panels[at, 1]]])
+            panels, logs = np.delete(panels, at, axis=0), np.delete(logs, at, axis=0)
+            continue
         new = np.vstack([_split(panels[inexact], 2), _split(panels[hidden], 4), *more])
         panels, logs = panels[~(inexact | hidden)], logs[~(inexact | hidden)]
 
@@ -111,4 +141,5 @@ def integrate_line(target: Target, budget: int) -> Integral | None:
     best = np.argsort(-np.where(peaks, logs, -np.inf))[: np.clip(peaks.sum(), 1, 8)]
     error = errors.sum() / total + rounding / 10
     modes, tails = points[None, best], (below, above, density)
-    return Integral(top + np.log(total), error, points[None], weights, modes, trouble, tails)
+    sample = points[None], target.space.evaluate(points[None])[0], weights
+    return Integral(top + np.log(total), error, *sample, modes, trouble, tails=tails)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from pseudocount.special.logs import Array
 
-#: Heights (climbs, k), from points (climbs, k, dimensions) and the index of each of those climbs.
+#: Heights (climbs, k), from points (climbs, k, dimensions) and the owner of each of those climbs.
 Objective = Callable[[Array, Array], Array]
 
 #: The multiples of a Newton step that a line search tries. A climb ends after so many failures.
@@ -24,36 +24,55 @@ _CLOUD, _ELITE, _WIDENING = 32, 6, 1.2
 
 
 class Peaks(NamedTuple):
-    """Where each climb ended. The columns of a `basis` are one standard deviation long."""
+    """Where each climb ended. The columns of a `basis` are principal axes, one sd long."""
 
     places: Array
     heights: Array
     basis: Array
     #: Whether the function was smooth and level there.
     converged: Array
+    #: Which of several functions was climbed.
+    owner: Array
 
-    def take(self, index: Array) -> Peaks:
+    @classmethod
+    def none(cls, size: int) -> Peaks:
+        """No peaks, in so many dimensions."""
+        flags, owner = np.empty(0, bool), np.empty(0, int)
+        return cls(np.empty((0, size)), np.empty(0), np.empty((0, size, size)), flags, owner)
+
+    @classmethod
+    def joined(cls, each: Sequence[Peaks]) -> Peaks:
+        """All the peaks of several sets."""
+        return cls(*map(np.concatenate, zip(*each, strict=True)))
+
+    def take(self, index: Array | slice) -> Peaks:
         """Some of them."""
         return Peaks(*(field[index] for field in self))
 
-    def joined(self, others: Peaks) -> Peaks:
-        """These and the others."""
-        return Peaks(*map(np.concatenate, zip(self, others, strict=True)))
+    def whitening(self) -> Array:
+        """The inverse of each basis."""
+        return (self.basis / (self.basis**2).sum(axis=1, keepdims=True)).mT
 
-    def usable(self) -> Peaks:
-        """The same, with no axis so short that rounding would flatten the basis."""
-        rotation, lengths, _ = np.linalg.svd(self.basis)
-        lengths = np.maximum(lengths, np.maximum(1e-9 * lengths[:, :1], 1e-14))
-        return self._replace(basis=rotation * lengths[:, None])
+    def log_masses(self) -> Array:
+        """The log of each peak's mass under its Laplace approximation, up to a constant."""
+        return self.heights + np.log((self.basis**2).sum(axis=1)).sum(axis=1) / 2
 
     def squared_distances(self, places: Array) -> Array:
         """The squared distance of each place from each peak, in that peak's standard deviations."""
-        return ((np.linalg.pinv(self.basis) @ (places - self.places[:, None]).mT) ** 2).sum(axis=1)
+        return ((self.whitening() @ (places - self.places[:, None]).mT) ** 2).sum(axis=1)
 
-    def explain(self, places: Array, heights: Array) -> Array:
-        """Whether each place is near a peak and below it."""
-        near = (self.squared_distances(places) < _ON_SLOPE) & (heights <= self.heights[:, None])
-        return near.sum(axis=0) > 0
+    def explain(self, places: Array, heights: Array, owner: Array) -> Array:
+        """Whether each place is near a peak of its own function, and below it."""
+        at, peak = np.nonzero((owner[:, None] == self.owner) & (heights[:, None] <= self.heights))
+        whitened = self.whitening()[peak] @ (places[at] - self.places[peak])[..., None]
+        near = (whitened**2).sum(axis=(1, 2)) < _ON_SLOPE
+        return np.bincount(at[near], minlength=len(places)) > 0
+
+
+def principal(basis: Array) -> Array:
+    """The principal axes of each basis, with none so short that rounding would flatten it."""
+    rotation, lengths, _ = np.linalg.svd(basis)
+    return rotation * np.maximum(lengths, np.maximum(1e-9 * lengths[:, :1], 1e-14))[:, None]
 
 
 @cache
@@ -63,10 +82,13 @@ def _stencil(dimensions: int) -> tuple[Array, Array, Array]:
     return np.vstack([np.zeros(dimensions), eye, -eye, eye[i] + eye[j]]), i, j
 
 
-def _quadratic_fit(rise: Array, h: Array, axes: Array, widest: float) -> tuple[Array, ...]:
+def _quadratic_fit(
+    rise: Array, h: Array, axes: Array, widest: float, growth: float = 30
+) -> tuple[Array, ...]:
     """New axes one sd long, and the gradient along them, from finite differences of step h.
 
     Also whether the function is concave, and whether the old axes had roughly the right lengths.
+    No axis gets longer than `widest`, or than `growth` times what it was.
     """
     size = axes.shape[1]
     (_, i, j), diagonal = _stencil(size), np.arange(size)
@@ -76,7 +98,8 @@ def _quadratic_fit(rise: Array, h: Array, axes: Array, widest: float) -> tuple[A
     hessian[:, i, j] = hessian[:, j, i] = up[:, i] + up[:, j] - rise[:, 2 * size :]
     eigenvalues, rotation = np.linalg.eigh(hessian / h[:, None, None] ** 2)
     axes = axes @ rotation
-    curvature = np.maximum(np.abs(eigenvalues), np.maximum((axes**2).sum(axis=1) / widest**2, 1e-3))
+    least = np.maximum((axes**2).sum(axis=1) / widest**2, growth**-2)
+    curvature = np.maximum(np.abs(eigenvalues), least)
     root = np.sqrt(curvature)
     slope = ((up - down)[:, None] @ rotation)[:, 0] / (2 * h[:, None] * root)
     # At a saddle or a trough the gradient may be zero, so the step is pushed away from it.
@@ -85,9 +108,25 @@ def _quadratic_fit(rise: Array, h: Array, axes: Array, widest: float) -> tuple[A
     return axes / root[:, None], slope, (eigenvalues == curvature).all(axis=1), well_scaled
 
 
+def local_axes(function: Objective, places: Array, owner: Array, basis: Array) -> Array:
+    """Axes one sd long by the curvature at each place, from a basis of about the right size.
+
+    Where the function is not smooth, they are half the basis.
+    """
+    h = np.full(len(places), 0.02)
+    offsets = h[:, None, None] * (_stencil(places.shape[1])[0] @ basis.mT)
+    values = function(places[:, None] + offsets, owner)
+    rise = values[:, 1:] - values[:, :1]
+    smooth = (np.abs(rise) < 1e100).all(axis=1)
+    rise[~smooth] = 0
+    axes = _quadratic_fit(rise, h, basis, widest=1, growth=1.5)[0]
+    return principal(np.where(smooth[:, None, None], axes, basis / 2))
+
+
 def climb(
     function: Objective,
     places: Array,
+    owner: Array,
     basis: Array,
     gain: float,
     rounds: int,
@@ -100,17 +139,20 @@ def climb(
     matter. Eigenvalues lose their signs, which leads away from saddles. No axis grows longer
     than about `widest`. Given the `known` peaks, a climb is abandoned, with a height of minus
     infinity, once it is on the slope of one of them or of one that was just found.
+
+    Several functions can be climbed at once. The climbs of one `owner` never affect another's.
     """
     count, size = places.shape
     places, basis = places.copy(), np.broadcast_to(basis, (count, size, size)).copy()
     heights, active, failures = np.full(count, -np.inf), np.arange(count), np.zeros(count, int)
     converged, needs_search = np.zeros((2, count), dtype=bool)
-    ahead = places.copy()
+    ahead, known = places.copy(), None if known is None else known.take(known.converged)
     for _ in range(rounds):
         x, old, last = ahead[active], basis[active], heights[active]
         # The best step for a second difference grows as the fourth root of the rounding error.
         h = np.minimum(1e-3 * np.where(last > -np.inf, np.abs(last) + 16, 1e4) ** 0.25, 0.3)
-        values = function(x[:, None] + h[:, None, None] * (_stencil(size)[0] @ old.mT), active)
+        offsets = h[:, None, None] * (_stencil(size)[0] @ old.mT)
+        values = function(x[:, None] + offsets, owner[active])
         top = values[:, 0]
         # A step that was taken without a line search is undone if it led down.
         accepted = (top > -np.inf) & (top >= last - 1e-13 * np.abs(last))
@@ -131,14 +173,20 @@ def climb(
         ahead[active] = places[active]
         failures[active] += ~smooth
         going = smooth & ~done
+        if known is not None and done.any():
+            found = Peaks(places, heights, basis, converged, owner).take(active[done])
+            known = Peaks.joined([known, found._replace(basis=principal(found.basis))])
         active, which, x, step = active[~done], active[going], x[going], step[going]
-        if (concave & (predicted < _TRUSTED_GAIN))[going].all() and not needs_search[which].any():
-            ahead[which] += step
-        elif which.size:
+        # If one climb of a function needs a line search, its others can share the call.
+        doubtful = ~(concave & (predicted < _TRUSTED_GAIN))[going] | needs_search[which]
+        searched = np.bincount(owner[which], doubtful)[owner[which]] > 0
+        ahead[which[~searched]] += step[~searched]
+        which, x, step = which[searched], x[searched], step[searched]
+        if which.size:
             reach = np.maximum(4, (x**2).sum(axis=1)) / (step**2).sum(axis=1)
             step = step * np.minimum(1, reach)[:, None] ** 0.5  # no longer than max(2, |x|)
             tried = x[:, None] + _STEP_LENGTHS[:, None] * step[:, None]
-            values = function(tried, which)
+            values = function(tried, owner[which])
             best, better = values.argmax(axis=1), values.max(axis=1) > heights[which]
             moved = which[better]
             places[moved] = ahead[moved] = tried[better, best[better]]
@@ -146,12 +194,11 @@ def climb(
             failures[which] = np.where(better, 0, failures[which] + 1)
         active = active[(failures[active] < _MAX_FAILURES) & (heights[active] > -np.inf)]
         if known is not None and active.size:
-            tops = known.joined(Peaks(places, heights, basis, converged))
-            caught = tops.take(tops.converged).explain(places[active], heights[active])
+            caught = known.explain(places[active], heights[active], owner[active])
             heights[active[caught]], active = -np.inf, active[~caught]
         if not active.size:
             break
-    return Peaks(places, heights, basis, converged)
+    return Peaks(places, heights, principal(basis), converged, owner)
 
 
 def polish(function: Objective, peaks: Peaks, starts: Array, rng: np.random.Generator) -> None:
@@ -163,7 +210,7 @@ def polish(function: Objective, peaks: Peaks, starts: Array, rng: np.random.Gene
     axes = peaks.basis[starts].copy()
     for _ in range(40 + 10 * size):
         steps = rng.standard_normal((_CLOUD * size, size)) @ axes.mT
-        values = function(peaks.places[starts, None] + steps, starts)
+        values = function(peaks.places[starts, None] + steps, peaks.owner[starts])
         order, rows = np.argsort(-values, axis=1)[:, : _ELITE * size], np.arange(len(starts))
         elite, best = steps[rows[:, None], order], values[rows, order[:, 0]]
         better = best > peaks.heights[starts]

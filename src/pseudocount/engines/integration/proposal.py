@@ -7,8 +7,44 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from pseudocount.special.lattice import lattice, student
+from pseudocount.special.lattice import student
 from pseudocount.special.logs import Array
+
+#: About how many numbers are worked on at once, so that they stay in the cache.
+_CACHED = 32_768
+
+
+class Density(NamedTuple):
+    """The density of a `TMixture`, at points of shape (d, n)."""
+
+    origin: Array
+    #: It takes a point's offset from the origin, and a one, to every component's own coordinates.
+    affine: Array
+    powers: Array
+    log_heights: Array
+
+    def terms(self, points: Array) -> tuple[Array, Array, Array]:
+        """For each component: its own coordinates, 1 + their squared length, and its log term."""
+        offsets = np.ones((len(points) + 1, points.shape[1]))
+        np.subtract(points, self.origin, out=offsets[:-1])
+        whitened = (self.affine @ offsets).reshape(len(self.powers), *points.shape)
+        distance = np.einsum("kdn,kdn->kn", whitened, whitened)
+        distance += 1
+        terms = np.log(distance)
+        terms *= -self.powers
+        terms += self.log_heights[:, None]
+        return whitened, distance, terms
+
+    def logs(self, points: Array) -> Array:
+        """The log density."""
+        found, step = np.empty(points.shape[1]), max(256, _CACHED // len(self.affine))
+        # The tails fall as powers, so that one offset keeps every term within floating point.
+        offset = (self.log_heights.max() + self.log_heights.min()) / 2
+        level = self._replace(log_heights=self.log_heights - offset)
+        for start in range(0, len(found), step):
+            terms = level.terms(points[:, start : start + step])[2]
+            np.exp(terms, out=terms).sum(axis=0, out=found[start : start + step])
+        return np.log(found) + offset
 
 
 class TMixture(NamedTuple):
@@ -36,29 +72,17 @@ class TMixture(NamedTuple):
         """All the components of two mixtures."""
         return TMixture(*map(np.concatenate, zip(self, other, strict=True)))
 
-    def terms(self, points: Array) -> tuple[Array, Array]:
-        """Each component's log of share times density, and 1 + squared distance / df."""
-        size, df = len(points), self.df[:, None]
-        whitening = np.linalg.inv(self.axes * np.sqrt(df[..., None]))
-        whitened = whitening @ (points - self.centres[..., None])
-        distance = np.einsum("kdn,kdn->kn", whitened, whitened)
-        distance += 1
-        log_constant = np.log(self.shares) - np.linalg.slogdet(self.axes)[1]
-        log_constant += special.gammaln((self.df + size) / 2) - special.gammaln(self.df / 2)
-        log_constant -= size / 2 * np.log(np.pi * self.df)
-        terms = np.log(distance)
-        terms *= -(df + size) / 2
-        terms += log_constant[:, None]
-        return terms, distance
-
-    def log_density(self, points: Array) -> Array:
-        """The log density at points of shape (d, n)."""
-        found, step = np.empty(points.shape[1]), max(256, 32_768 // self.centres.size)
-        for start in range(0, len(found), step):
-            terms = self.terms(points[:, start : start + step])[0]
-            top = terms.max(axis=0)
-            found[start : start + step] = top + np.log(np.exp(terms - top).sum(axis=0))
-        return found
+    def density(self) -> Density:
+        """The mixture in the form that is quickest to evaluate."""
+        size, origin = self.centres.shape[1], self.centres[self.shares.argmax()]
+        whitening = np.linalg.inv(self.axes) / np.sqrt(self.df)[:, None, None]
+        offsets = whitening @ (origin - self.centres)[..., None]
+        powers = (self.df + size) / 2
+        log_heights = np.log(self.shares) + np.linalg.slogdet(whitening)[1]
+        log_heights += special.gammaln(powers) - special.gammaln(self.df / 2)
+        log_heights -= size / 2 * np.log(np.pi)
+        affine = np.concatenate([whitening, offsets], axis=2).reshape(-1, size + 1)
+        return Density(origin[:, None], affine, powers[:, None], log_heights)
 
     def counts(self, size: int) -> Array:
         """How many of about `size` points each component gets: one to three whole lattices."""
@@ -66,40 +90,44 @@ class TMixture(NamedTuple):
         unit = 2 ** np.maximum(np.floor(np.log2(wanted)) - 1, 0)
         return (unit * np.round(wanted / unit)).astype(int)
 
-    def draw(self, counts: Array, skipped: int, shifts: Array) -> tuple[Array, Array]:
-        """Points of shape (d, copies, n), and their log densities.
+    def draw(self, counts: Array, skipped: int, shifts: Array) -> Array:
+        """Points of shape (d, copies, n).
 
         Each component gives exactly its count, from its own lattice, after `skipped` times as many.
-        `shifts` has shape (d + 1, copies, components).
+        `shifts` holds 32 random bits for each of (d, copies, components).
         """
-        own = np.repeat(np.arange(len(counts)), counts)
         starts = np.cumsum(counts) - counts
-        cube = lattice(np.arange(len(own)) + (skipped * counts - starts)[own], shifts[..., own])
-        points = np.empty_like(cube[1:])
-        for start, count, centre, axes, df in zip(starts, counts, *self[1:], strict=True):
-            part = slice(start, start + count)
-            standard = student(cube[..., part].reshape(len(cube), -1), int(df))
-            points[..., part] = (centre[:, None] + axes @ standard).reshape(len(centre), -1, count)
-        exact = self._replace(shares=counts / len(own))
-        return points, exact.log_density(points.reshape(len(points), -1)).reshape(points.shape[1:])
+        position = np.arange(counts.sum()) + np.repeat(skipped * counts - starts, counts)
+        standard = student(position, np.repeat(shifts, counts, axis=2), np.repeat(self.df, counts))
+        points = np.empty_like(standard)
+        source, result = standard.swapaxes(0, 1), points.swapaxes(0, 1)
+        for start, stop, axes in zip(starts, starts + counts, self.axes, strict=True):
+            np.matmul(axes, source[..., start:stop], out=result[..., start:stop])
+        points += np.repeat(self.centres.T, counts, axis=1)[:, None]
+        return points
 
     def fitted(self, points: Array, weights: Array, rounds: int) -> TMixture:
         """The mixture after some rounds of weighted EM (Cappé and others, 2008)."""
         mixture, size = self, len(points)
         for _ in range(rounds):
-            terms, distance = mixture.terms(points)
+            whitened, distance, terms = mixture.density().terms(points)
             responsibility = np.exp(terms - terms.max(axis=0))
             responsibility *= weights / responsibility.sum(axis=0)
             shares = responsibility.sum(axis=1)
             ess = np.nan_to_num(shares**2 / np.einsum("kn,kn->k", responsibility, responsibility))
             # A component is dropped if its points are too few to give it a covariance.
             keep = ((ess > size + 1) & (shares > 1e-4)) | (shares == shares.max())
-            mixture, shares, ess = mixture.take(keep), shares[keep], ess[keep]
-            pull = responsibility[keep] * (1 + size / mixture.df[:, None]) / distance[keep]
-            centres = pull @ points.T / pull.sum(axis=1, keepdims=True)
+            pull = responsibility * (1 + size / mixture.df[:, None]) / distance
+            if not keep.all():
+                mixture, shares, ess = mixture.take(keep), shares[keep], ess[keep]
+                pull, whitened = pull[keep], whitened[keep]
             # In the old axes the scatter is well conditioned, however thin the posterior is.
-            whitened = np.linalg.inv(mixture.axes) @ (points - centres[..., None])
-            scatter = (whitened * pull[:, None]) @ whitened.mT / shares[:, None, None]
+            move = whitened @ pull[..., None] / pull.sum(axis=1)[:, None, None]
+            whitened -= move
+            scatter = (
+                (whitened * pull[:, None]) @ whitened.mT * (mixture.df / shares)[:, None, None]
+            )
+            centres = mixture.centres + (mixture.axes @ move)[..., 0] * mixture.df[:, None] ** 0.5
             # The covariance is shrunk towards the old one, so few points cannot collapse it.
             own_share = (ess / (ess + 2 * size))[:, None, None]
             root = np.linalg.cholesky(own_share * scatter + (1 - own_share + 1e-9) * np.eye(size))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -25,6 +25,9 @@ class Likelihood:
     block: int = 4096
     #: A term of the log prior that ties parameters together.
     coupling: Function | None = None
+    #: How hard to look for modes, in thousands of exploring points for 3 to 7 parameters. A model
+    #: whose modes are known to be few and broad may ask for less.
+    scrutiny: int = 4
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,17 @@ class Space:
         for name, block in self.blocks.items():
             values[name], term = block.evaluate(v[self.rows[name]])
             log_prior += term
+        return values, log_prior
+
+    def prior_at(self, v: Array) -> tuple[dict[str, Array], Array]:
+        """The same, with a prior of zero wherever a search has strayed past floating point."""
+        if np.abs(v).max(initial=0) < 1e150:
+            values, log_prior = self.evaluate(v)
+        else:
+            lost = ~(np.abs(v) < 1e150).all(axis=0)
+            values, log_prior = self.evaluate(np.where(lost, 0.0, v))
+            log_prior[lost] = -np.inf
+        log_prior[~(log_prior < np.inf)] = -np.inf
         return values, log_prior
 
     def from_prior(self, points: Array, width: Array | float = 1.2) -> Array:
@@ -98,10 +112,12 @@ def require_numbers(logs: Array, values: Mapping[str, Array]) -> None:
 
 
 class Target:
-    """Evaluates a likelihood in blocks, checks it, and counts the evaluations."""
+    """One group's integrand. It checks the likelihood, and counts its evaluations."""
 
-    def __init__(self, likelihood: Likelihood, space: Space) -> None:
+    def __init__(self, likelihood: Likelihood, space: Space, rng: np.random.Generator) -> None:
         self.likelihood, self.space = likelihood, space
+        #: The group's own stream, so that its result does not depend on any other group.
+        self.rng = rng
         self.dimensions = len(space.axes)
         self.evaluations = 0
         #: A point, far outside the priors, where the likelihood failed and was taken as zero.
@@ -109,19 +125,27 @@ class Target:
 
     def terms(self, v: Array) -> tuple[dict[str, Array], Array, Array]:
         """The parameters, the log prior and the log likelihood."""
-        lost = ~(np.abs(v) < 1e150).all(axis=0)
-        v = np.where(lost, 0.0, v) if lost.any() else v
-        values, log_prior = self.space.evaluate(v)
-        log_prior[lost] = -np.inf
-        if self.likelihood.coupling:
-            log_prior = log_prior + self.likelihood.coupling(values)
+        values, log_prior = self.space.prior_at(v)
+        return values, self.coupled(values, log_prior), self.log_likelihood(values, v)
+
+    def coupled(self, values: Mapping[str, Array], log_prior: Array) -> Array:
+        """The log prior with any term that ties the parameters together."""
+        if not self.likelihood.coupling:
+            return log_prior
+        log_prior = log_prior + self.likelihood.coupling(values)
+        return np.where(log_prior < np.inf, log_prior, -np.inf)
+
+    def log_likelihood(self, values: Mapping[str, Array], v: Array) -> Array:
+        """The log likelihood at the parameters that belong to the coordinates v."""
         count, size = v.shape[1], self.likelihood.block
         self.evaluations += count
+        if 0 < count <= size:
+            return self._block(values, v)
         logs = np.empty(count)
         for start in range(0, count, size):
             part = slice(start, start + size)
             logs[part] = self._block({k: x[part] for k, x in values.items()}, v[:, part])
-        return values, np.where(log_prior < np.inf, log_prior, -np.inf), logs
+        return logs
 
     def _block(self, values: Mapping[str, Array], v: Array) -> Array:
         # The search strays far outside the priors, where a sound likelihood may overflow.
@@ -134,7 +158,7 @@ class Target:
             logs = np.full(len(near), np.nan)
             if near.any():
                 logs[near] = self._block({k: x[near] for k, x in values.items()}, v[:, near])
-        if not (logs < np.inf).all():
+        if not logs.max() < np.inf:
             failed = ~(logs < np.inf) & self.space.remote(v)
             require_numbers(np.where(failed, 0.0, logs), values)
             self.failure, logs[failed] = describe(values, int(np.argmax(failed))), -np.inf
@@ -146,6 +170,51 @@ class Target:
         return log_prior + logs
 
 
+class Batch:
+    """The targets of several groups over one space. Their priors are evaluated in one pass.
+
+    Wherever points of several groups share an array, `owner` holds the position of each point's
+    group, in rising order.
+    """
+
+    def __init__(self, targets: Sequence[Target]) -> None:
+        self.targets, self.space = targets, targets[0].space
+        self.dimensions = targets[0].dimensions
+
+    def slices(self, owner: Array) -> list[slice]:
+        """The part of such an array that belongs to each group."""
+        edges = np.searchsorted(owner, np.arange(len(self.targets) + 1)).tolist()
+        return list(map(slice, edges, edges[1:]))
+
+    def terms(self, v: Array, owner: Array) -> tuple[dict[str, Array], Array, Array]:
+        """The parameters, the log prior and the log likelihood."""
+        v = np.ascontiguousarray(v)
+        (values, log_prior), logs = self.space.prior_at(v), np.empty(len(owner))
+        for target, part in zip(self.targets, self.slices(owner), strict=True):
+            if part.stop > part.start:
+                own = {name: column[part] for name, column in values.items()}
+                logs[part] = target.log_likelihood(own, v[:, part])
+                if target.likelihood.coupling:
+                    log_prior[part] = target.coupled(own, log_prior[part])
+        return values, log_prior, logs
+
+    def heights(self, places: Array, owner: Array) -> Array:
+        """The log of prior times likelihood at places of shape (len(owner), k, dimensions)."""
+        v, each = places.reshape(-1, self.dimensions).T, np.repeat(owner, places.shape[1])
+        _, log_prior, logs = self.terms(v, each)
+        return (log_prior + logs).reshape(places.shape[:2])
+
+    def heights_of_each(self, v: Array) -> list[Array]:
+        """Every group's heights at the same points."""
+        values, log_prior = self.space.prior_at(v)
+        return [t.coupled(values, log_prior) + t.log_likelihood(values, v) for t in self.targets]
+
+
+def owners(counts: Sequence[int]) -> Array:
+    """The owner of each point, if each group in turn has so many."""
+    return np.repeat(np.arange(len(counts)), counts)
+
+
 @dataclass(frozen=True)
 class Integral:
     """The integral over one space, as weighted points."""
@@ -154,11 +223,15 @@ class Integral:
     error: float
     #: Shape (dimensions, m).
     points: Array
+    #: The parameters at the points.
+    values: dict[str, Array]
     #: They sum to one.
     weights: Array
     #: The highest point of each separate mode, with shape (dimensions, modes).
     modes: Array
     #: Why it cannot be trusted, if it cannot.
     trouble: str = ""
+    #: The points are this many independent samples of equal length, one after another.
+    replicates: int = 1
     #: On a line: the probability below and above each point, and the density there.
     tails: tuple[Array, Array, Array] | None = None

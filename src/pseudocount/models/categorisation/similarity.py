@@ -259,7 +259,7 @@ class SimilarityModel(Model):
                 total[lost] = in_logs({name: v[lost] for name, v in free.items()})
             return total
 
-        return Likelihood(function, block_for(self, max(members.shape)))
+        return Likelihood(function, block_for(self, max(members.shape)), scrutiny=1)
 
     def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
         """The default priors of the probit rule need the number of "points" in a category."""

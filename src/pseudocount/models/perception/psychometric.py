@@ -302,7 +302,7 @@ class Psychometric(Model):
             return total
 
         in_logs = cache(lambda: from_response(self, group).function)
-        return Likelihood(function, block_for(self, len(level)))
+        return Likelihood(function, block_for(self, len(level)), scrutiny=1)
 
     def _check(self, table: Table) -> None:
         self.prepare(table.values, table.values)
