@@ -63,11 +63,6 @@ def test_a_regret_far_in_the_tail_is_negligible():
     assert 0 <= pc.value_of_information(fit, [0, 1], squared) < 1e-12
 
 
-def test_a_far_tail_is_called_a_guess():
-    with pytest.warns(pc.PseudocountWarning, match="rough guess"):
-        pc.bet(Proportion().fit(70, trials=100, engine="integrate"), "<0.1")
-
-
 def test_angles_are_contrasted_the_short_way_round():
     fit = Heading().fit([3.0, -3.1], by=["a", "b"])
     row = pc.contrast(fit, "a", "b", rope=(-0.2, 0.2)).to_dicts()[0]

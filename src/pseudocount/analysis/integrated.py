@@ -12,12 +12,14 @@ from pseudocount.core.record import Fitted
 from pseudocount.distributions import Finite, Mixture
 from pseudocount.distributions.base import Distribution, Univariate
 from pseudocount.distributions.combined.stacked import stacked
+from pseudocount.distributions.posteriors.ladder import EXTRAPOLATED
+from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.engines.integration.marginals import from_points
 from pseudocount.special.logs import Array
 
-FAR_TAIL = "a probability this small lies beyond what was integrated, and is only a rough guess"
+FAR_TAIL = EXTRAPOLATED
 
 
 def period(fit: Fitted, name: str | None) -> float | None:
@@ -32,13 +34,14 @@ def period(fit: Fitted, name: str | None) -> float | None:
 
 def is_tabulated(belief: Distribution | None) -> bool:
     """Whether a marginal, or a component of it, is a table from the engine."""
+    belief = plain(belief)
     parts = belief.components if type(belief) is Mixture else [belief]
     return any(isinstance(part, Tabulated) for part in parts)
 
 
 def is_sampled(belief: Distribution | None) -> bool:
     """Whether a marginal came from weighted draws, and so has about three digits."""
-    if isinstance(belief, Tabulated):
+    if isinstance(belief := plain(belief), Tabulated):
         return bool((belief.noise > 1e-3).any())
     return type(belief) is Mixture and any(map(is_sampled, belief.components))
 
@@ -48,7 +51,7 @@ def in_far_tail(belief: Distribution, probability: Array) -> Array:
     return is_tabulated(belief) & (probability < (2e-4 if is_sampled(belief) else 1e-12))
 
 
-def nodes(belief: Distribution, cuts: Array) -> tuple[Array, Array]:
+def nodes(belief: Distribution, jumps: Callable[[Univariate], Array] | None) -> tuple[Array, Array]:
     """Values and log weights, with shape (groups, m), that integrate a function with jumps."""
     if not isinstance(belief, Tabulated):
         assert isinstance(belief, Finite | Mixture)
@@ -56,11 +59,11 @@ def nodes(belief: Distribution, cuts: Array) -> tuple[Array, Array]:
         if isinstance(belief, Finite):
             logs = belief.log_weights
             return np.broadcast_to(belief._label_array(), logs.shape), logs
-        x, each = zip(*(nodes(part, cuts) for part in belief.components), strict=True)
+        x, each = zip(*(nodes(part, jumps) for part in belief.components), strict=True)
         return np.hstack(x), np.hstack([a + b for a, b in zip(each, shares, strict=True)])
     even = np.linspace(-7, 7, 113)[:, None] + np.zeros(belief.batch_shape)
-    jumps = np.clip(special.ndtri(belief.cdf(cuts[:, None])), -7, 7)
-    edges = np.sort(np.concatenate([even, jumps]), axis=0)
+    cuts = np.clip(special.ndtri(belief.cdf(jumps(belief))), -7, 7) if jumps else even[:0]
+    edges = np.sort(np.concatenate([even, cuts]), axis=0)
     places, weights = (v[:, None, None] for v in np.polynomial.legendre.leggauss(4))
     half = np.diff(edges, axis=0) / 2
     z = edges[:-1] + half * (1 + places)
@@ -86,14 +89,19 @@ def combined(
     for i in range(len(a)):
         x, x_weights = _quantiles(a[i], 401)
         values, weights = combine(x[:, None], y).ravel(), np.outer(x_weights, y_weights).ravel()
-        low, high = -np.inf, np.inf
-        if turn:
-            pull = weights @ np.exp(2j * np.pi * values / turn)
-            low = (np.angle(pull) / (2 * np.pi) * (abs(pull) > 0.05) - 0.5) * turn
-            values, high = low + (values - low) % turn, low + turn
-        with np.errstate(all="ignore"):
-            each.append(from_points(values, weights, low, high, EVEN_WORTH))
+        each.append(from_quantiles(values, weights, turn))
     return stacked(each)
+
+
+def from_quantiles(values: Array, weights: Array, turn: float | None) -> Tabulated:
+    """The table of evenly spread values. An angle is brought into the turn about its mean."""
+    low, high = -np.inf, np.inf
+    if turn:
+        pull = weights @ np.exp(2j * np.pi * values / turn)
+        low = (np.angle(pull) / (2 * np.pi) * (abs(pull) > 0.05) - 0.5) * turn
+        values, high = low + (values - low) % turn, low + turn
+    with np.errstate(all="ignore"):
+        return from_points(values, weights, low, high, EVEN_WORTH)
 
 
 def on_arc(belief: Univariate, low: float, high: float, turn: float) -> Array:

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,12 +22,14 @@ from pseudocount.core.hooks import Declaration
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.methods.draws import marginals_of, points_of
 from pseudocount.core.methods.pool import PooledSolution, PopulationPosterior
+from pseudocount.core.methods.tails import with_rough_moments
 from pseudocount.core.problem import prediction
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.reading.files import DataFile
 from pseudocount.distributions import Distribution, Finite
 from pseudocount.distributions.base import Univariate, unwrap
 from pseudocount.distributions.combined.mixture import StackedMixture
+from pseudocount.distributions.posteriors.ladder import Tail
 from pseudocount.engines.solution import Points, Solution
 from pseudocount.errors import UndefinedError, warn
 from pseudocount.special.logs import Array
@@ -77,7 +80,7 @@ class Origin:
     def fit(self, kind: type[Problem], table: Table) -> Fitted:
         """Solve the problem that these data make, and warn of what is doubtful."""
         problem = kind.of(self.model, table, self.procedure)
-        fitted = Fitted(self, problem, solve(problem))
+        fitted = Fitted(self, problem, with_rough_moments(problem, solve(problem)))
         if not fitted.solution.defined.any():
             count = f" (n = {problem.n[0]})" * bool(self.model.columns)
             raise UndefinedError(f"{problem.model}: {fitted.solution.notes[0]}{count}")
@@ -137,6 +140,11 @@ class Fitted:
     def population(self) -> PopulationPosterior | None:
         """Its posterior."""
         return self.solution.population if isinstance(self.solution, PooledSolution) else None
+
+    @cached_property
+    def tails(self) -> dict[str, dict[tuple[int, float, int], Tail]]:
+        """The tails that have been integrated, by name. Keeping them changes no result."""
+        return {}
 
     def shaped(self, value: Any) -> Any:
         """A result as the user gets it."""

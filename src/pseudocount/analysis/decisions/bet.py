@@ -13,8 +13,7 @@ from numpy.typing import ArrayLike
 from scipy import special
 
 from pseudocount.analysis.decisions.decide import Subject, reported
-from pseudocount.analysis.decisions.expectation import Cells, expectation, on_arrays
-from pseudocount.analysis.integrated import FAR_TAIL, in_far_tail
+from pseudocount.analysis.decisions.expectation import expectation, on_arrays
 from pseudocount.core.declare.declarations import Arrays, Values, unknown
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.fit.hypotheses import exp, finite_parameter
@@ -84,15 +83,14 @@ def _log_chances(subject: Subject, event: Winning) -> Array:
     """The log probabilities of winning and of losing on a last axis, neither as 1 - the other."""
     if callable(event):
         return _by_function(subject, event)
-    belief = subject.on_a_line("a bet")
+    belief = subject.single("a bet")
     states = list(event) if isinstance(event, set | frozenset | list | range) else [event]
     if not states:
         raise ParameterError("the event is empty; give one or more values")
-    cells = Cells(belief, states)
+    cells = subject.cells(states)
     won, logs = np.any([cells.within(s) for s in states], axis=0), cells.log_probabilities(belief)
     sides = np.stack([log_sum_exp(logs[..., side]) for side in (won, ~won)], axis=-1)
-    if np.any(in_far_tail(belief, np.exp(sides)) & (sides > -np.inf)):
-        warn(FAR_TAIL)
+    cells.doubt(belief, 1.0 * np.array([won, ~won]))
     return np.minimum(sides, 0.0)
 
 

@@ -11,10 +11,13 @@ from typing import Any
 import numpy as np
 
 from pseudocount import tables
-from pseudocount.analysis.decisions.expectation import Belief, Keywords
+from pseudocount.analysis.decisions.angles import Arcs, has_sides, turn_of
+from pseudocount.analysis.decisions.expectation import Belief, Cells, Keywords
 from pseudocount.analysis.decisions.losses import Loss, Losses, loss_of
 from pseudocount.analysis.integrated import period
 from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.expectations import Draws
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.fit.summary import heading, long_table
 from pseudocount.core.record import Fitted, Result, record
@@ -64,8 +67,11 @@ class Subject:
                 return cls(given.posterior[names[0]], fit, names[0])
             except KeyError as error:
                 raise ParameterError(error.args[0]) from None
-        split = dict if isinstance(given.joint, Points) else fit.parameters.split
-        return cls(given.joint, fit, keywords=split)
+        if not isinstance(joint := given.joint, Points):
+            return cls(joint, fit, keywords=fit.parameters.split)
+        if fit.solution.engine == "integrate":
+            joint = Draws(joint.values, joint.log_weights, fit)
+        return cls(joint, fit, keywords=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -87,14 +93,26 @@ class Subject:
             )
         return self.belief
 
-    def on_a_line(self, what: str) -> Univariate:
-        """The belief, if its values can be sorted into ranges."""
-        if self.fit is not None and period(self.fit, self.name):
-            raise ParameterError(
-                f"{what} cannot use ranges of the angle {self.name}, which may be given in any "
-                "turn; give a periodic function, such as one of cos(x - 1)"
-            )
-        return self.single(what)
+    @property
+    def turn(self) -> float:
+        """One turn, if the belief is about an angle; otherwise zero."""
+        if self.fit is not None and self.name in self.fit.parameters.declarations:
+            declared = self.fit.parameters.declarations[self.name].period
+            if turn := declared or period(self.fit, self.name):
+                return turn
+        return 0.0 if isinstance(self.belief, Points) else turn_of(self.belief)
+
+    def cells(self, states: list[Hashable]) -> Cells:
+        """The partition that some states make: of a line, or for an angle of a circle."""
+        belief = self.single("a range")
+        line = Cells(belief, states)
+        if not (turn := self.turn) or line.labels:
+            return line
+        if any(np.isinf(event.high - event.low) for event in map(Event.of, states)):
+            free = self.fit is not None and period(self.fit, self.name)
+            if not free and has_sides(belief, line.cuts, turn):
+                return line
+        return Arcs(states, turn)
 
     def notes(self) -> Array:
         """What the fit has to say about each of its groups."""
@@ -272,8 +290,8 @@ def decide(
 def choose(subject: Subject, actions: Iterable[Hashable] | None, loss: Losses) -> Choice:
     """The record of `decide`."""
     if not callable(loss):
-        subject.on_a_line("a table of losses")
-    rule = loss_of(actions, loss, subject.belief, subject.keywords)
+        subject.single("a table of losses")
+    rule = loss_of(actions, loss, subject.belief, subject.keywords, subject.cells)
     expected, rounding = rule.expected_with_rounding(subject.belief)
     best = expected.argmin(axis=0)[None]
     least, slack = (np.take_along_axis(v, best, 0) for v in (expected, rounding))

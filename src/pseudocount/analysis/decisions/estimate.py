@@ -2,12 +2,14 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy import special
 
+from pseudocount.analysis.decisions.angles import in_one_turn
 from pseudocount.analysis.decisions.decide import Subject, reported
 from pseudocount.analysis.decisions.expectation import elementwise, expectation
 from pseudocount.core.declare.declarations import unknown
@@ -15,6 +17,7 @@ from pseudocount.core.fit.fit import Fit
 from pseudocount.distributions import Distribution
 from pseudocount.distributions.base import Univariate, checked
 from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.distributions.posteriors.refined import for_functions, plain
 from pseudocount.engines.solution import add_note
 from pseudocount.errors import LimitError, ParameterError
 from pseudocount.special.logs import Array
@@ -28,6 +31,8 @@ LOSSES = {
 }
 _NO_MINIMUM = "the expected loss has no single, finite minimum"
 _BASINS, _ROUNDS = 3, 9
+#: The most searches for one estimate. The second nearly always finds the tails as it needs them.
+_PASSES = 3
 
 
 def _candidates(belief: Univariate) -> Array:
@@ -104,6 +109,24 @@ def _minimise(belief: Univariate, loss: Callable[..., ArrayLike]) -> Array:
     return np.where(rival | runaway | np.isinf(lowest), np.nan, estimate)
 
 
+def _with_tails(belief: Univariate, loss: Callable[..., ArrayLike]) -> Array:
+    """Minimise again for as long as the loss of the estimate lies in a tail not yet integrated."""
+
+    def of_estimate(estimate: Array, x: Array) -> Array:
+        return elementwise(loss, [np.broadcast_to(estimate, x.shape), x], x.shape)
+
+    table, tried = plain(belief), []
+    for _ in range(_PASSES):
+        tried.append(found := _minimise(table, loss))
+        if table is belief:
+            break
+        tried[-1] = np.where(np.isnan(found), table.median(), found)
+        before, table = table, for_functions(belief, [partial(of_estimate, v) for v in tried])
+        if np.array_equal(_candidates(before), _candidates(table)):
+            break
+    return found
+
+
 def estimates(
     subject: Subject,
     loss: str | Callable[..., ArrayLike],
@@ -116,10 +139,11 @@ def estimates(
         raise unknown("loss", loss, LOSSES)
     if (under is not None, over is not None) != (loss == "asymmetric",) * 2:
         raise ParameterError("the asymmetric loss, and no other, needs both under and over")
+    if callable(loss) or subject.keywords or subject.turn:
+        what = "a loss of your own" if callable(loss) else "a point estimate"
+        belief = in_one_turn(subject.single(what), subject.turn)
     if callable(loss):
-        return _minimise(subject.single("a loss of your own"), loss), _NO_MINIMUM
-    if subject.keywords:
-        subject.single("a point estimate")
+        return _with_tails(belief, loss), _NO_MINIMUM
     if under is not None and over is not None:
         under, over = checked("under", under, "positive"), checked("over", over, "positive")
         found = belief.ppf(under / (under + over))

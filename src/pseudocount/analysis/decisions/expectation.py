@@ -10,14 +10,18 @@ from typing import Any, TypeGuard
 import numpy as np
 from numpy.typing import ArrayLike
 
+from pseudocount.analysis.integrated import FAR_TAIL, in_far_tail, is_tabulated
 from pseudocount.core.declare.declarations import Arrays, unknown
 from pseudocount.core.fit.events import Event
+from pseudocount.core.fit.expectations import Draws
 from pseudocount.distributions import Categorical, Distribution, Finite, Mixture
 from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.mixture import StackedMixture, _event_shape
 from pseudocount.distributions.numerics.probe import kind_of
+from pseudocount.distributions.posteriors.predictive import Predictive
+from pseudocount.distributions.posteriors.refined import Shell, plain
 from pseudocount.engines.solution import Points
-from pseudocount.errors import ParameterError, PseudocountError, UndefinedError
+from pseudocount.errors import ParameterError, PseudocountError, UndefinedError, warn
 from pseudocount.special.logs import Array, log_diff_exp, log_sum_exp
 from pseudocount.special.weighted import weighted_sum
 
@@ -157,11 +161,13 @@ def expectation(belief: Belief, function: Function) -> Array:
             axis = belief.log_weights.ndim - 1
             values = function({k: np.moveaxis(v, axis, 0) for k, v in belief.values.items()})
             result = weighted_sum(np.moveaxis(belief.log_weights, -1, 0), values, axis=0)
+            if isinstance(belief, Draws):
+                result = belief.expect(function, values, result)
         elif isinstance(belief, Finite) or _event_shape(belief):
             result = belief.expect(function)
         else:
             assert isinstance(belief, Univariate)
-            infinite = _meets_infinity(belief, function)
+            infinite = _meets_infinity(plain(belief), function)
             finite = (
                 0.0
                 if infinite.all()
@@ -231,12 +237,28 @@ class Cells:
         assert isinstance(belief, Univariate)
         return self._from_tails(belief)
 
+    def doubt(self, belief: Univariate, sizes: Array) -> None:
+        """Warn if a sum over the cells, with any row of these sizes, could not be integrated."""
+        if isinstance(belief, Predictive):
+            each = self.log_probabilities(belief.stacked)
+            with np.errstate(divide="ignore"):
+                for row in sizes:
+                    belief.doubt(log_sum_exp(each + np.log(row)))
+        elif is_tabulated(belief) and not isinstance(belief, Shell):
+            logs = self.log_probabilities(belief)[..., sizes.any(axis=0)]
+            if np.any(in_far_tail(belief, np.exp(logs)) & (logs > -np.inf)):
+                warn(FAR_TAIL)
+
+    def jumps(self, belief: Univariate) -> Array:
+        """The values at which a belief passes from cell to cell, on an axis before its batch."""
+        return self.cuts.reshape(-1, *[1] * len(belief.batch_shape))
+
     def _from_tails(self, belief: Univariate) -> Array:
-        cuts, atoms = self.cuts.reshape(-1, *[1] * len(belief.batch_shape)), kind_of(belief).atoms
+        cuts, atoms = self.jumps(belief), kind_of(belief).atoms
         cdf, sf = belief.logcdf(cuts), belief.logsf(cuts)
         before = np.nextafter(cuts, -np.inf)
         under, from_here = (belief.logcdf(before), belief.logsf(before)) if atoms else (cdf, sf)
-        logs = np.full((len(self.low), *belief.batch_shape), -np.inf)
+        logs = np.full((2 * len(cuts) + 1, *belief.batch_shape), -np.inf)
         logs[0], logs[-1] = under[0], sf[-1]
         logs[2:-1:2] = np.where(
             cdf[:-1] < from_here[1:],

@@ -35,6 +35,8 @@ from pseudocount.special.weighted import weighted_sum
 
 #: The most future results that are weighed, over all groups, under a table of losses.
 MAX_RESULTS = 3e7
+#: Draws that miss an expected loss by this share of the largest one cannot be reweighted for it.
+_MISSED = 0.1
 P = TypeVar("P", Array, Distribution)
 _TAILS = np.array([TAIL, 1e-3, 0.16])[:, None]
 
@@ -99,7 +101,7 @@ class _Weighted(_Belief[Array]):
         name, *others = self.joint.values or [""]
         if not others and name and is_tabulated(only := self.solution.marginals[name]):
             # The engine's own nodes step over the places where the loss jumps.
-            x, logs = nodes(only, self.loss.cuts)
+            x, logs = nodes(only, self.loss.cells.jumps if self.loss.cells else None)
             self.joint = Points({name: x}, logs)
         values, logs = self.joint.values, self.joint.log_weights
         self.probes = self._outcomes().broadcast_to(logs.shape)
@@ -114,7 +116,8 @@ class _Weighted(_Belief[Array]):
         with np.errstate(all="ignore"):
             self.losses = self.loss.at(states)
         # The points may only approximate the posterior, so they choose their own best action.
-        self.chosen = weighted_sum(logs, self.losses).argmin(axis=0)
+        self.now = weighted_sum(logs, self.losses)
+        self.chosen = self.now.argmin(axis=0)
 
     def update(self, experiment: Experiment, rows: Array, y: list[Array]) -> tuple[Array, Array]:
         logs = experiment.log_density(self.probes[rows], [v[:, None] for v in y])
@@ -226,7 +229,12 @@ def _of_sample(decision: Choice, n: float, design: Values) -> Array:
     joint, marginals = fit.solution.joint, fit.solution.marginals
     if not isinstance(joint, Points):
         return _gain(_Conjugate(decision, fit, future), decision, n)
-    found = _gain(_Weighted(decision, fit, future), decision, n)
+    found = _gain(weighted := _Weighted(decision, fit, future), decision, n)
+    expected = decision.expected.reshape(weighted.now.shape)
+    with np.errstate(invalid="ignore"):
+        missed = np.abs(weighted.now - expected) / np.abs(expected).max(axis=0)
+    if (missed > _MISSED).any():
+        warn("the value of more observations is only a rough guess: the loss lies beyond the draws")
     if any(is_sampled(marginals[name]) for name in joint.values):
         fits = (replace(fit, solution=replace(fit.solution, joint=p)) for p in _quarters(joint))
         each = [_gain(_Weighted(decision, one, future), decision, n) for one in fits]

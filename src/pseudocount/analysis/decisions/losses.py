@@ -30,6 +30,8 @@ from pseudocount.special.weighted import weighted_sum
 
 #: A function, or a table with a row for each action, as `decide` describes them.
 Losses = Callable[..., ArrayLike] | Mapping[Any, Any] | Sequence[Sequence[float]] | Array
+#: From states to the cells that they make.
+Partition = Callable[[list[Hashable]], Cells]
 
 
 def excess(losses: Array, chosen: Array) -> Array:
@@ -44,8 +46,8 @@ class Loss:
     """The loss of each action. Results have the actions on their first axis."""
 
     actions: tuple[Hashable, ...]
-    #: The states at which it is known to jump.
-    cuts: Array = np.empty(0)
+    #: The partition between whose cells it jumps, if that is known.
+    cells: Cells | None = None
 
     @property
     def numeric(self) -> bool:
@@ -112,7 +114,7 @@ class FunctionLoss(Loss):
             losses = self.at(x)
             if losses.ndim == 1:  # one label, for all groups
                 losses = np.multiply.outer(losses, np.ones(chosen.shape))
-            return excess(losses, chosen)
+            return excess(losses * np.ones(chosen.shape), chosen)
 
         if not isinstance(belief, Tabulated):
             return expectation(belief, each)
@@ -126,12 +128,16 @@ class FunctionLoss(Loss):
 class TableLoss(Loss):
     """Losses that are constant on each cell of a partition."""
 
+    cells: Cells
+
     def __init__(
-        self, rows: Mapping[Hashable, Mapping[Hashable, float]], belief: Univariate
+        self,
+        rows: Mapping[Hashable, Mapping[Hashable, float]],
+        belief: Univariate,
+        cells: Partition,
     ) -> None:
         self.actions = tuple(rows)
-        self.cells = Cells(belief, [state for row in rows.values() for state in row])
-        self.cuts = self.cells.cuts
+        self.cells = cells([state for row in rows.values() for state in row])
         logs = self.cells.log_probabilities(belief)
         possible = np.asarray((logs > -np.inf).reshape(-1, logs.shape[-1]).any(axis=0))
         self.losses = np.zeros((len(rows), len(possible)))
@@ -151,6 +157,7 @@ class TableLoss(Loss):
                     f"the states of {action!r} {fault} {self.cells.name(int(cell))}, which is "
                     "possible; give every possible state exactly one loss"
                 )
+        self.cells.doubt(belief, np.where(np.isinf(self.losses), 0.0, np.abs(self.losses)))
 
     def at(self, x: Array) -> Array:
         return self.losses[:, self.cells.find(x)]
@@ -191,7 +198,11 @@ def _by_state(
 
 
 def loss_of(
-    actions: Iterable[Hashable] | None, loss: Losses, belief: Belief, keywords: Keywords | None
+    actions: Iterable[Hashable] | None,
+    loss: Losses,
+    belief: Belief,
+    keywords: Keywords | None,
+    cells: Partition,
 ) -> Loss:
     """A loss in any of the forms that `decide` takes."""
     if actions is None and isinstance(loss, Mapping):
@@ -215,4 +226,4 @@ def loss_of(
         if action not in loss:
             raise unknown("action", action, loss)
     assert isinstance(belief, Univariate)
-    return TableLoss({a: _by_state(a, loss[a], belief) for a in actions}, belief)
+    return TableLoss({a: _by_state(a, loss[a], belief) for a in actions}, belief, cells)

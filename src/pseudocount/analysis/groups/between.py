@@ -20,6 +20,7 @@ from pseudocount.distributions.combined.contrast import (
 from pseudocount.distributions.combined.stacked import stacked
 from pseudocount.distributions.numerics.ends import log_below
 from pseudocount.distributions.numerics.probe import flattened
+from pseudocount.distributions.posteriors.refined import Shell, plain
 from pseudocount.errors import ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
 
@@ -54,7 +55,10 @@ def prob_greater(a: Any, b: Any) -> Any:
         if isinstance(b, np.ndarray):
             return unwrap((a > b) * 1.0) if isinstance(a, np.ndarray) else a.sf(b)
         if isinstance(a, np.ndarray):
+            if isinstance(b, Shell):
+                return b.cdf(np.nextafter(a, -np.inf))
             return unwrap(np.exp(log_below(b, a)))
+        a, b = plain(a), plain(b)
         result = np.empty(math.prod(shape))
         for start in range(0, result.size, _PAIRS_AT_ONCE):
             rows = np.arange(start, min(start + _PAIRS_AT_ONCE, result.size))
@@ -123,7 +127,7 @@ def _contest(arms: Arms, best: str) -> tuple[Contest, Array]:
     if best not in ("highest", "lowest"):
         raise ParameterError(f'best must be "highest" or "lowest", not {best!r}')
     if isinstance(arms, Distribution):
-        if len((row := over_numbers(arms)).batch_shape) != 1:
+        if len((row := over_numbers(plain(arms))).batch_shape) != 1:
             raise ParameterError(
                 f"the arms must be one row of distributions, not of shape {arms.batch_shape}; "
                 "fit with `by`, or give a list"
@@ -153,7 +157,7 @@ def _contest(arms: Arms, best: str) -> tuple[Contest, Array]:
 def _families(arms: Iterable[Distribution | float]) -> list[tuple[Array, Univariate]]:
     """The arms as arrays of distributions, each with its positions in the list."""
     found: dict[type | int, list[tuple[int, Distribution]]] = {}
-    for i, arm in enumerate(arms):
+    for i, arm in enumerate(map(plain, arms)):
         if not isinstance(arm, Distribution):
             value = checked(f"arm {i}, if not a distribution,", arm, "real")
             arm = Finite([value.flat[0] if value.size else 0]).broadcast_to(value.shape)

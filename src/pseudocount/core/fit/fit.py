@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from pseudocount.core import rows
 from pseudocount.core.declare.declarations import Values, unknown
-from pseudocount.core.fit import functions, summary
+from pseudocount.core.fit import functions, marginals, summary
 from pseudocount.core.fit.hypotheses import Odds, weigh
 from pseudocount.core.fit.null import against
 from pseudocount.core.methods.draws import marginals_of
@@ -57,7 +57,9 @@ class ByParameter(Mapping[str, T]):
 def posterior(fit: Fitted) -> Mapping[str, Distribution]:
     """Each parameter's marginal posterior, as the user gets it."""
     fit.require_defined()
-    return ByParameter(fit, fit.marginal, lambda belief, i: marginals_of(belief)[..., i])
+    return ByParameter(
+        fit, partial(marginals.marginal, fit), lambda belief, i: marginals_of(belief)[..., i]
+    )
 
 
 class Fit(Result[Fitted]):
@@ -192,12 +194,14 @@ class Fit(Result[Fitted]):
         """
         self._record.require_defined()
         if outcome is None:
-            return self._record.predictive(design, shaped=True)
-        if design or not callable(outcome):
+            found = self._record.predictive(design, shaped=True)
+        elif design or not callable(outcome):
             raise ParameterError("give either keywords, as in trials=10, or a function alone")
-        return self._shaped(
-            self._record.smoothly(partial(functions.predictive, self._record, outcome))
-        )
+        else:
+            found = self._shaped(
+                self._record.smoothly(partial(functions.predictive, self._record, outcome))
+            )
+        return marginals.prediction(self._record, found)
 
     def to_datatree(self, draws: int = 4000, seed: int = 0) -> Any:
         """Equally weighted draws as an `xarray.DataTree` with a `posterior` group, for ArviZ."""

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.fit.marginals import of_function
 from pseudocount.core.methods.draws import at_points, distribution_of, resampled
 from pseudocount.core.problem.prediction import mixed
 from pseudocount.core.record import Fitted
@@ -33,8 +34,8 @@ def _by_keywords(function: Callable[..., T], names: Collection[str]) -> Callable
 
 def posterior_of(fit: Fitted, function: Callable[..., ArrayLike]) -> Distribution:
     """The posterior of a function in each group."""
-    points = fit.points()
-    found = at_points(fit.parameters, points, _by_keywords(function, fit.model.parameters))
+    points, quantity = fit.points(), _by_keywords(function, fit.model.parameters)
+    found = at_points(fit.parameters, points, quantity)
     belief, lost = distribution_of(found, points, fit.solution.engine == "enumerate")
     if belief is None or lost.max() > 0.5:
         raise UndefinedError("the function is NaN or infinite over most of the posterior")
@@ -43,7 +44,7 @@ def posterior_of(fit: Fitted, function: Callable[..., ArrayLike]) -> Distributio
             f"the function is NaN or infinite with probability up to {lost.max():.2g}; the result "
             "is its posterior given that it is finite"
         )
-    return belief
+    return of_function(fit, belief, quantity)
 
 
 def predictive(

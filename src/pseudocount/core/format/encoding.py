@@ -16,6 +16,7 @@ from pseudocount.distributions.combined.contrast import Difference, Ratio
 from pseudocount.distributions.combined.mixture import StackedMixture
 from pseudocount.distributions.families.frozen import ScipyCounts, ScipyDensity
 from pseudocount.distributions.families.rating import Rating
+from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.distributions.posteriors.shrunken import Shrunken
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.distributions.posteriors.tabulated_shares import TabulatedShares
@@ -67,7 +68,7 @@ class Encoder:
         """`place` says what the value is part of, for the message if it cannot be saved."""
         if isinstance(value, np.ndarray | np.generic) and value.ndim == 0:
             value = value.item()
-        kind = type(value)
+        kind = type(value := plain(value))
         if kind is float and not math.isfinite(value):
             return {"type": "float", "value": str(value)}
         if value is None or kind in (bool, int, float, str):

@@ -20,6 +20,7 @@ from pseudocount.core.hooks import Declaration, Specialisation, outcome_of, spec
 from pseudocount.core.problem.untried import without_untried
 from pseudocount.core.reading.source import Source
 from pseudocount.distributions import Distribution
+from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.engines.integration.target import Likelihood, checked_call, require_numbers
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
@@ -78,6 +79,11 @@ def settled(model: Declaration, table: Table) -> ParameterMap:
     return parameters.settled(replace(parameters, labels=labels).checked(priors), labels)
 
 
+def _plain(priors: Values) -> Values:
+    """An earlier fit's marginal serves as a prior by its table, and integrates nothing."""
+    return {name: plain(prior) for name, prior in priors.items()}
+
+
 class Prepared:
     """Some rows, ready for the `response` of a problem's model. `seen` are the fitted rows."""
 
@@ -131,6 +137,7 @@ class Problem:
         for check in own.checks:
             check(table)
         parameters = own.settle(table, procedure) if own.settle else settled(model, table)
+        parameters = replace(parameters, priors=_plain(parameters.priors))
         return cls(hooks.bound(model, parameters, procedure), table, parameters, procedure)
 
     @classmethod
@@ -140,7 +147,7 @@ class Problem:
 
     def holding(self, values: Values) -> Self:
         """The problem with some coefficients held at values, or given other priors."""
-        parameters = self.parameters.holding(values)
+        parameters = self.parameters.holding(_plain(values))
         model = hooks.bound(self.model, parameters, self.procedure)
         return replace(self, model=model, parameters=parameters)
 
