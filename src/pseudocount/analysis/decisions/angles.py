@@ -66,7 +66,10 @@ def in_one_turn(belief: Univariate, turn: float) -> Univariate:
     centres = np.hstack([np.reshape(plain(part).mean(), (size, -1)) for part in _parts(belief)])
     if (np.ptp(centres, axis=1) <= turn / 2).all() or not kind_of(belief).density:
         return belief
-    shares, weights = (np.arange(_QUANTILES) + 0.5) / _QUANTILES, np.full(_QUANTILES, 1 / _QUANTILES)
+    shares, weights = (
+        (np.arange(_QUANTILES) + 0.5) / _QUANTILES,
+        np.full(_QUANTILES, 1 / _QUANTILES),
+    )
     each = [from_quantiles(one.ppf(shares), weights, turn) for one in flattened(plain(belief))]
     return reshaped(stacked(each), belief.batch_shape)
 

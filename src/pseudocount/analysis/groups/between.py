@@ -20,7 +20,7 @@ from pseudocount.distributions.combined.contrast import (
 from pseudocount.distributions.combined.stacked import stacked
 from pseudocount.distributions.numerics.ends import log_below
 from pseudocount.distributions.numerics.probe import flattened
-from pseudocount.distributions.posteriors.refined import Shell, plain
+from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.errors import ParameterError, UndefinedError, warn
 from pseudocount.special.logs import Array
 
@@ -55,7 +55,7 @@ def prob_greater(a: Any, b: Any) -> Any:
         if isinstance(b, np.ndarray):
             return unwrap((a > b) * 1.0) if isinstance(a, np.ndarray) else a.sf(b)
         if isinstance(a, np.ndarray):
-            if isinstance(b, Shell):
+            if plain(b) is not b:
                 return b.cdf(np.nextafter(a, -np.inf))
             return unwrap(np.exp(log_below(b, a)))
         a, b = plain(a), plain(b)

@@ -13,7 +13,7 @@ from pseudocount.core.declare.declarations import Arrays
 from pseudocount.core.declare.parameter_map import count_of
 from pseudocount.core.methods.tails import OneGroup, density_of, reach_of
 from pseudocount.core.record import Fitted
-from pseudocount.distributions import Distribution, Mixture
+from pseudocount.distributions import Distribution, Finite, Mixture
 from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.combined.mixture import StackedMixture
 from pseudocount.distributions.description import is_vector
@@ -23,7 +23,11 @@ from pseudocount.distributions.posteriors.predictive import Predictive
 from pseudocount.distributions.posteriors.refined import refined, table_of
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.solution import Points
+from pseudocount.errors import warn
 from pseudocount.special.logs import Array
+
+#: With 4,000 draws, a probability below this has a standard error of over a tenth.
+_RARE = 0.02
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,7 +72,7 @@ class _Tails:
         if own_axis and isinstance(prior, Univariate) and (dense := density_of(prior)):
             found = group.beyond(dense[0], str(self.name), x, side)
             return found._replace(log=found.log + dense[1])
-        points = kind_of(self.belief).points if isinstance(self.belief, Mixture) else []
+        points = kind_of(self.belief).points if isinstance(self.belief, Mixture) else np.empty(0)
 
         def values(free: Arrays) -> Array:
             found = np.asarray(self.function(parameters.with_fixed(free, count_of(free))), float)
@@ -104,6 +108,13 @@ def of_function(
     fit: Fitted, belief: Distribution, function: Callable[[Arrays], ArrayLike]
 ) -> Distribution:
     """The same for a function of the coefficients, whose posterior from the draws is `belief`."""
+    if isinstance(belief, Finite | Mixture) and is_sampled(fit):
+        chances = np.exp(belief.log_weights)
+        if (chances < _RARE).any() or chances.shape[-1] == 1:
+            warn(
+                "the probability of a rare value of this function is a rough guess from few draws "
+                "or none; pc.bet(fit, function) integrates that of an event"
+            )
     return refined(belief, _Tails(fit, belief, function, None, {}).reaches)
 
 

@@ -29,6 +29,9 @@ from pseudocount.special.logs import Array, log_sum_exp
 #: From m values of each free coefficient to m numbers.
 Quantity = Callable[[Arrays], Array]
 
+#: The tolerance of these integrals, whatever the fit's. Interpolation between them is no better.
+_TOLERANCE = 0.01
+
 
 @dataclass(frozen=True, eq=False)
 class _WeightedProblem(Problem):
@@ -65,7 +68,10 @@ class OneGroup:
             return Tail(np.nan, "under an improper prior there is no evidence to compare it with")
         if self.solution.engine != "integrate" or isinstance(self.problem, StepwiseProblem):
             return Tail(np.nan, "this kind of fit cannot be integrated again")
-        own = replace(self.problem, table=rows.select(self.problem.table, np.array([self.group])))
+        how = self.problem.procedure
+        how = replace(how, effort=replace(how.effort, tolerance=_TOLERANCE))
+        table = rows.select(self.problem.table, np.array([self.group]))
+        own = replace(self.problem, table=table, procedure=how)
         try:
             found = solve(change(own), evidence_only=True)
         except (ValueError, ArithmeticError) as error:  # as where a saved fit has no likelihood

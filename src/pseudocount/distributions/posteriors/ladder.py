@@ -146,7 +146,7 @@ class Side:
         own = own[:, own[1] > 0]
         if self._knots:
             seam = table._place(np.asarray(side * self.reach.score))
-            join = [side * seam, self.reach.score, table._score(seam)[1]]
+            join = np.array([side * seam, self.reach.score, table._score(seam)[1]])
             found = np.hstack(self._knots)
             found = found[:, np.argsort(found[0])]
             own = np.column_stack([own[:, own[1] < self.reach.score - 1e-6], join, found])

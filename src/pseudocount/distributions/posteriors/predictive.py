@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -46,35 +44,35 @@ class Predictive(Shell, StackedMixture):
         self.doubt(getattr(self.stacked, name)(each[..., None]))
         return x
 
-    def cdf(self, x: ArrayLike) -> Any:
+    def cdf(self, x: ArrayLike) -> Array | float:
         return super().cdf(self._checked("logcdf", x))
 
-    def sf(self, x: ArrayLike) -> Any:
+    def sf(self, x: ArrayLike) -> Array | float:
         return super().sf(self._checked("logsf", x))
 
-    def logcdf(self, x: ArrayLike) -> Any:
+    def logcdf(self, x: ArrayLike) -> Array | float:
         return super().logcdf(self._checked("logcdf", x))
 
-    def logsf(self, x: ArrayLike) -> Any:
+    def logsf(self, x: ArrayLike) -> Array | float:
         return super().logsf(self._checked("logsf", x))
 
-    def pdf(self, x: ArrayLike) -> Any:
+    def pdf(self, x: ArrayLike) -> Array | float:
         return super().pdf(self._checked("logpdf", x))
 
-    def logpdf(self, x: ArrayLike) -> Any:
+    def logpdf(self, x: ArrayLike) -> Array | float:
         return super().logpdf(self._checked("logpdf", x))
 
-    def pmf(self, x: ArrayLike) -> Any:
+    def pmf(self, x: ArrayLike) -> Array | float:
         return super().pmf(self._checked("logpdf", x))
 
-    def logpmf(self, x: ArrayLike) -> Any:
+    def logpmf(self, x: ArrayLike) -> Array | float:
         return super().logpmf(self._checked("logpdf", x))
 
-    def ppf(self, p: ArrayLike) -> Any:
+    def ppf(self, p: ArrayLike) -> Array | float:
         self._checked("logcdf", found := super().ppf(p))
         return found
 
-    def isf(self, p: ArrayLike) -> Any:
+    def isf(self, p: ArrayLike) -> Array | float:
         # For counts, the tail that holds p begins at the quantile itself.
         self._checked("logsf", np.nextafter(found := super().isf(p), -np.inf))
         return found
@@ -83,15 +81,3 @@ class Predictive(Shell, StackedMixture):
         each: Univariate = self.stacked
         with np.errstate(all="ignore"):
             self.doubt(np.log(each._var() + (each._mean() - self._mean()[..., None]) ** 2))
-
-    def mean(self) -> Any:
-        self._doubt_moments()
-        return super().mean()
-
-    def var(self) -> Any:
-        self._doubt_moments()
-        return super().var()
-
-    def std(self) -> Any:
-        self._doubt_moments()
-        return super().std()

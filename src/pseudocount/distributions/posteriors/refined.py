@@ -32,7 +32,7 @@ from pseudocount.special.logs import Array, Function
 D = TypeVar("D")
 
 #: A density passes from the table's to the integrals' over this range of scores, with no step.
-_BLEND = 0.3
+_BLEND = 0.15
 #: A truncated marginal is integrated until its tail has fallen by this in the log, to 1 in 10^7.
 _TRUNCATED_DEPTH = 16
 #: The scores at which a function is tried, out to where a probability underflows.
@@ -83,16 +83,58 @@ class Shell(Distribution):
     def __hash__(self) -> int:
         return hash(self._plain())
 
+    def _doubt_moments(self) -> None:
+        raise NotImplementedError
+
+    def mean(self) -> Array | float:
+        self._doubt_moments()
+        return super().mean()
+
+    def var(self) -> Array | float:
+        self._doubt_moments()
+        return super().var()
+
+    def std(self) -> Array | float:
+        self._doubt_moments()
+        return super().std()
+
+
+class _Integrating(Shell, Univariate):
+    """A shell that can give a plain distribution which is right at some values."""
+
+    def _at_values(self, x: ArrayLike) -> Univariate:
+        raise NotImplementedError
+
+    def cdf(self, x: ArrayLike) -> Array | float:
+        return self._at_values(x).cdf(x)
+
+    def sf(self, x: ArrayLike) -> Array | float:
+        return self._at_values(x).sf(x)
+
+    def logcdf(self, x: ArrayLike) -> Array | float:
+        return self._at_values(x).logcdf(x)
+
+    def logsf(self, x: ArrayLike) -> Array | float:
+        return self._at_values(x).logsf(x)
+
+    def pdf(self, x: ArrayLike) -> Array | float:
+        return cast(Array, unwrap(np.exp(self.logpdf(x))))
+
+    def expect(self, function: Function | None = None) -> Array | float:
+        return self.mean() if function is None else for_functions(self, [function]).expect(function)
+
 
 def plain(value: D) -> D:
     """A distribution without the means to integrate. Anything else is returned as it is."""
     found: object = value._plain() if isinstance(value, Shell) else value
     if isinstance(value, TabulatedShares) and isinstance(value.parts, Shell):
         found = TabulatedShares(plain(value.parts), value.points, value.log_weights)
+    if type(value) is Mixture and any(plain(part) is not part for part in value.components):
+        found = Mixture(map(plain, value.components), log_weights=value.log_weights)
     return cast(D, found)
 
 
-class Refined(Shell, Tabulated):
+class Refined(_Integrating, Tabulated):
     """A table that holds, for each member, the `Reach` by which its tails are integrated."""
 
     reaches: Array
@@ -142,7 +184,7 @@ class Refined(Shell, Tabulated):
         scores, owners = scores[far], owners[far]
         members, doubts = list(reshaped(table, (size,))), []
         for i in np.unique(owners):
-            sides = [Side(members[i], self.reaches.flat[i], side) for side in (-1, 1)]
+            sides = [Side(members[i], self.reaches.item(i), side) for side in (-1, 1)]
             for side in sides:
                 own = side.side * scores[owners == i]
                 if (own > 0).any():
@@ -171,22 +213,10 @@ class Refined(Shell, Tabulated):
                 np.stack([-lower, upper]), lambda side, own: side.at_scores(0 * own, own)
             )
 
-    def cdf(self, x: ArrayLike) -> Any:
-        return self._at_values(x).cdf(x)
-
-    def sf(self, x: ArrayLike) -> Any:
-        return self._at_values(x).sf(x)
-
-    def logcdf(self, x: ArrayLike) -> Any:
-        return self._at_values(x).logcdf(x)
-
-    def logsf(self, x: ArrayLike) -> Any:
-        return self._at_values(x).logsf(x)
-
-    def ppf(self, p: ArrayLike) -> Any:
+    def ppf(self, p: ArrayLike) -> Array | float:
         return self._at_scores(special.ndtri(checked("p", p, "probability"))).ppf(p)
 
-    def isf(self, p: ArrayLike) -> Any:
+    def isf(self, p: ArrayLike) -> Array | float:
         return self._at_scores(-special.ndtri(checked("p", p, "probability"))).isf(p)
 
     def logpdf(self, x: ArrayLike) -> Array | float:
@@ -199,9 +229,6 @@ class Refined(Shell, Tabulated):
             found = table._log_density(table._stretch.place(x))
             found = np.where(share < 1, share * found + (1 - share) * own, found)
         return cast(Array, unwrap(np.where(far, found, own)))
-
-    def pdf(self, x: ArrayLike) -> Array | float:
-        return cast(Array, unwrap(np.exp(self.logpdf(x))))
 
     def _for_mass(self, mass: float) -> Tabulated:
         """The table for a highest-density region, of which either tail may be the whole rest."""
@@ -259,25 +286,10 @@ class Refined(Shell, Tabulated):
             depth = np.where(more, known, depth)
             table = self._out_to(*depth)
 
-    def expect(self, function: Function | None = None) -> Any:
-        return self.mean() if function is None else self._for_functions([function]).expect(function)
-
     def _doubt_moments(self) -> None:
         drawn = np.reshape([one.from_draws for one in self.reaches.flat], self.batch_shape)
         if drawn.any() and (drawn & has_heavy_tail(self, self._known)).any():
             warn(f"the mean and sd of this quantity {HEAVY_TAIL}")
-
-    def mean(self) -> Any:
-        self._doubt_moments()
-        return super().mean()
-
-    def var(self) -> Any:
-        self._doubt_moments()
-        return super().var()
-
-    def std(self) -> Any:
-        self._doubt_moments()
-        return super().std()
 
 
 def _sizes(function: Function, x: Array) -> Array:
@@ -292,7 +304,7 @@ def _sizes(function: Function, x: Array) -> Array:
     return np.where(np.isfinite(found), found, 0.0)
 
 
-class RefinedMixture(Shell, Mixture):
+class RefinedMixture(_Integrating, Mixture):
     """Points and then one `Refined` density."""
 
     @property
@@ -305,17 +317,11 @@ class RefinedMixture(Shell, Mixture):
     def _plain(self) -> Mixture:
         return self._around(self._density._plain())
 
-    def cdf(self, x: ArrayLike) -> Any:
-        return self._around(self._density._at_values(x)).cdf(x)
+    def _at_values(self, x: ArrayLike) -> Mixture:
+        return self._around(self._density._at_values(x))
 
-    def sf(self, x: ArrayLike) -> Any:
-        return self._around(self._density._at_values(x)).sf(x)
-
-    def logcdf(self, x: ArrayLike) -> Any:
-        return self._around(self._density._at_values(x)).logcdf(x)
-
-    def logsf(self, x: ArrayLike) -> Any:
-        return self._around(self._density._at_values(x)).logsf(x)
+    def _doubt_moments(self) -> None:
+        self._density._doubt_moments()
 
     def _for_quantile(self, p: ArrayLike, side: int) -> Mixture:
         """The quantile is a point, or the density's own once the points before it are counted."""
@@ -327,26 +333,20 @@ class RefinedMixture(Shell, Mixture):
             scores = [-side * special.ndtri((p - mass) / weights[-1]) for mass in before]
         return self._around(self._density._at_scores(np.stack(scores)))
 
-    def ppf(self, p: ArrayLike) -> Any:
+    def ppf(self, p: ArrayLike) -> Array | float:
         return self._for_quantile(p, -1).ppf(p)
 
-    def isf(self, p: ArrayLike) -> Any:
+    def isf(self, p: ArrayLike) -> Array | float:
         return self._for_quantile(p, 1).isf(p)
 
     def logpdf(self, x: ArrayLike) -> Array | float:
         return cast(Array, unwrap(self.log_weights[..., -1] + self._density.logpdf(x)))
-
-    def pdf(self, x: ArrayLike) -> Array | float:
-        return cast(Array, unwrap(np.exp(self.logpdf(x))))
 
     def truncated(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Univariate:
         self._plain().truncated(low, high)
         return cast(
             Univariate, self._around(self._density._for_range(low, high)).truncated(low, high)
         )
-
-    def expect(self, function: Function | None = None) -> Any:
-        return self.mean() if function is None else for_functions(self, [function]).expect(function)
 
 
 def for_functions(belief: D, functions: Sequence[Function]) -> D:
