@@ -112,7 +112,7 @@ def test_groups_after_saving_and_indexing(tmp_path):
     exact = model.fit(**data).posterior["mu"]
     model.fit(**data, engine="integrate").save(tmp_path / "two.fit")
     found = pc.load(tmp_path / "two.fit").posterior["mu"]
-    assert found.cdf(exact.ppf(1e-5)) == approx(1e-5, rel=0.03)
+    assert found.cdf(exact.ppf([0.5, 1e-5])) == approx([0.5, 1e-5], rel=0.03)
     assert found[::-1][0].cdf(exact[1].ppf(1e-5)) == approx(1e-5, rel=0.03)
 
 
@@ -140,6 +140,8 @@ def test_what_cannot_be_integrated_warns(tmp_path):
             call()
     with pytest.warns(pc.PseudocountWarning, match="few draws"):
         normal().posterior_of(lambda a: np.exp(2 * a)).std()
+    with pytest.warns(pc.PseudocountWarning, match="rare value"):
+        normal().posterior_of(lambda a: a > 4)
     with pytest.warns(pc.PseudocountWarning) as caught:
         losses = {"go": {">4.5": 1e7, "<=4.5": 0}, "stop": {">4.5": 1, "<=4.5": 1}}
         pc.value_of_information(normal(), None, losses, parameter="a", n=1, which=0)

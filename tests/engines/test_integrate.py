@@ -507,23 +507,9 @@ def density_ratios(shape):
     return np.array([found.pdf(x) / true.pdf(x) for found in sampled(shape)])
 
 
-@pytest.mark.parametrize(
-    "shape",
-    [
-        "piled at 0",
-        "piled at 1",
-        pytest.param(
-            "pole at 0",
-            marks=known_failure("a sampled density that rises without limit is off by up to 40%"),
-        ),
-    ],
-)
+@pytest.mark.parametrize("shape", ["piled at 0", "piled at 1", "pole at 0"])
 def test_a_sampled_density_beside_a_bound(shape):
     assert_allclose(density_ratios(shape), 1, rtol=0.2)
-
-
-def test_a_sampled_density_at_a_pole_gets_no_worse():
-    assert_allclose(density_ratios("pole at 0"), 1, rtol=0.4)
 
 
 def test_a_prior_keeps_the_mass_at_the_ends_of_its_scale():
