@@ -129,8 +129,8 @@ def plain(value: D) -> D:
     found: object = value._plain() if isinstance(value, Shell) else value
     if isinstance(value, TabulatedShares) and isinstance(value.parts, Shell):
         found = TabulatedShares(plain(value.parts), value.points, value.log_weights)
-    if type(value) is Mixture and any(plain(part) is not part for part in value.components):
-        found = Mixture(map(plain, value.components), log_weights=value.log_weights)
+    elif type(found) is Mixture and any(plain(part) is not part for part in found.components):
+        found = Mixture(map(plain, found.components), log_weights=found.log_weights)
     return cast(D, found)
 
 
