@@ -29,7 +29,7 @@ _MAX_RUNGS, _MAX_HALVINGS = 60, 7
 #: A stretch is smooth if a parabola through three of its five log tails is this near the other two.
 #: The quartic through all five is then several times nearer. The second number is relative, for
 #: tails that only a logarithm can hold.
-_MISFIT, _RELATIVE_MISFIT = 0.06, 2e-4
+_MISFIT, _RELATIVE_MISFIT = 0.03, 1e-4
 _NODES = np.linspace(0, 1, 5)
 _TO_QUARTIC = np.linalg.inv(np.vander(_NODES))
 _PARABOLA = np.array([[3, 0, 6, 0, -1], [-1, 0, 6, 0, 3]]) / 8
