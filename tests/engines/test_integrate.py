@@ -455,10 +455,6 @@ SHAPES = {
     "piled at 1": (pc.Beta(30, 1), np.zeros_like, stats.beta(30, 1)),
     "pole at 0": (pc.Beta(0.5, 10), np.zeros_like, stats.beta(0.5, 10)),
 }
-FEW_DRAWS_IN_A_TAIL = known_failure(
-    "with several parameters a marginal rests on a few thousand draws, so a tail of 2.5% can be "
-    "off by an eighth"
-)
 
 
 @cache
@@ -494,7 +490,7 @@ def test_sampled_tail_probabilities_are_as_good_as_4000_independent_draws(shape)
         assert np.sqrt(np.mean(scores**2)) < 1 and np.abs(scores).max() < 2, mass
 
 
-@pytest.mark.parametrize("mass", [0.25, pytest.param(0.025, marks=FEW_DRAWS_IN_A_TAIL), 1e-3, 1e-6])
+@pytest.mark.parametrize("mass", [0.25, 0.025, 1e-3, 1e-6])
 def test_sampled_tail_probabilities_are_within_5_percent(mass):
     found = [tails(one, true, mass) for k, (*_, true) in SHAPES.items() for one in sampled(k)]
     assert_allclose(found, mass, rtol=0.05)

@@ -28,6 +28,7 @@ from pseudocount.core.fit.fit import Fit
 from pseudocount.core.hooks import population_family
 from pseudocount.core.model import Model
 from pseudocount.core.reading.source import READ_KEYWORDS
+from pseudocount.core.record import record
 from pseudocount.engines.cluster import connected
 from pseudocount.errors import ParameterError
 from pseudocount.loading import load
@@ -196,7 +197,7 @@ def run_fit(model: type[Model], given: Given) -> Fit:
     if pools(given):
         arguments |= {"pool": split_priors(model, given)[1], "empirical": given["empirical"]}
     fit = build_model(model, given).fit(data, **arguments)
-    output.announce(fit.notices)
+    output.announce(record(fit).table.notices)
     return fit
 
 

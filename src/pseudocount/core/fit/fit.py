@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from pseudocount.core import rows
 from pseudocount.core.declare.declarations import Values, unknown
-from pseudocount.core.fit import functions, marginals, summary
+from pseudocount.core.fit import from_data, functions, marginals, summary
 from pseudocount.core.fit.hypotheses import Odds, weigh
 from pseudocount.core.fit.null import against
 from pseudocount.core.methods.draws import marginals_of
@@ -99,8 +99,9 @@ class Fit(Result[Fitted]):
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """What was left out while the data were read."""
-        return self._record.table.notices
+        """What was left out while the data were read, and which priors were set from them."""
+        caveat = from_data.caveat("the log evidence", {"": self._record})
+        return (*self._record.table.notices, *filter(None, [caveat]))
 
     @property
     def engine(self) -> str:

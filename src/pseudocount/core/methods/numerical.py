@@ -9,9 +9,10 @@ from pseudocount.core.methods.closed_form import NO_EVIDENCE
 from pseudocount.core.methods.draws import with_derived
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.rows import select
-from pseudocount.distributions import Finite, Mixture
+from pseudocount.distributions import Finite
 from pseudocount.distributions.base import Univariate
 from pseudocount.engines.exact import enumerate as enumeration
+from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.engines.integration import groups
 from pseudocount.engines.integration.assemble import groups_piled_at_prior_bounds
 from pseudocount.engines.integration.integrate import PriorSpace
@@ -47,11 +48,10 @@ def prior_space(parameters: ParameterMap) -> PriorSpace:
     """The priors to integrate over, with the range of each angle whose prior goes right round."""
     priors, windows = {name: parameters.marginal_prior(name) for name in parameters.estimated}, {}
     for name, prior in priors.items():
-        period = parameters.declarations[name].period or getattr(prior, "period", None)
-        if period and isinstance(prior, Univariate) and not isinstance(prior, Finite | Mixture):
-            low, high = prior.support()
-            if abs(high - low - period) < 1e-9 * period:
-                windows[name] = (low, high)
+        if (period := parameters.turn(name)) and isinstance(prior, Univariate):
+            ranges = [part.support() for part in leaves(prior) if not isinstance(part, Finite)]
+            if ranges and all(abs(high - low - period) < 1e-9 * period for low, high in ranges):
+                windows[name] = ranges[0]
     return PriorSpace(priors, windows)
 
 

@@ -50,7 +50,8 @@ class _WeightedProblem(Problem):
             factor = np.asarray(self.factor(free), dtype=float)
             return np.where(factor > 0, own.function(free) + np.log(factor), -np.inf)
 
-        return Likelihood(function, own.block, own.coupling)
+        # The factor may have modes of its own, whatever is known of the model's.
+        return replace(own, function=function, scrutiny=Likelihood.scrutiny)
 
 
 @dataclass(frozen=True, eq=False)

@@ -28,6 +28,9 @@ class Likelihood:
     #: How hard to look for modes, in thousands of exploring points for 3 to 7 parameters. A model
     #: whose modes are known to be few and broad may ask for less.
     scrutiny: int = 4
+    #: A cheaper function that is within about 0.001 of it near the posterior, and need not be
+    #: smooth. Exploring points and draws use it, and the engine checks it against the other.
+    quick: Function | None = None
 
 
 @dataclass(frozen=True)
