@@ -3,11 +3,14 @@
 import numpy as np
 import polars as pl
 import pytest
-from battery import Line
+from battery import Line, normal
 from pytest import approx
 from scipy import stats
 
 import pseudocount as pc
+from pseudocount.engines.integration.assemble import solve_block
+from pseudocount.engines.integration.integrate import Effort, PriorSpace
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.models import GCM, Psychometric
 from pseudocount.special.lattice import student
 
@@ -51,3 +54,21 @@ def test_lattice_points_follow_students_t(size):
     squares = (points**2).sum(axis=0) / size
     assert stats.kstest(squares, stats.f(size, 6).cdf).statistic < 2e-4
     assert np.mean(squares > stats.f(size, 6).isf(1e-3)) == approx(1e-3, rel=0.1)
+
+
+@pytest.mark.parametrize("slope, quick_enough", [(0.003, True), (0.5, False)])
+def test_a_quick_likelihood_is_corrected_or_set_aside(slope, quick_enough):
+    exact_points = []
+
+    def exact(values):
+        exact_points.append(len(values["a"]))
+        return normal(values["a"], 1) + normal(values["b"], -1)
+
+    def quick(values):
+        return normal(values["a"], 1) + normal(values["b"], -1) + 0.3 + slope * values["a"]
+
+    space = PriorSpace(dict.fromkeys("ab", pc.Normal(0, 1)))
+    [result] = solve_block(space, [Likelihood(exact, quick=quick)], [0], Effort(), 1000)
+    assert result.log_evidence == approx(2 * normal(1, 0, 2**0.5), abs=0.006)
+    assert result.tables["a"][0].mean() == approx(0.5, abs=0.015)
+    assert (sum(exact_points) < 2000) == quick_enough

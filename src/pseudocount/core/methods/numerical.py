@@ -49,7 +49,8 @@ def prior_space(parameters: ParameterMap) -> PriorSpace:
     priors, windows = {name: parameters.marginal_prior(name) for name in parameters.estimated}, {}
     for name, prior in priors.items():
         if (period := parameters.turn(name)) and isinstance(prior, Univariate):
-            ranges = [part.support() for part in leaves(prior) if not isinstance(part, Finite)]
+            parts = [part for part in leaves(prior) if not isinstance(part, Finite)]
+            ranges = [part.support() for part in parts if isinstance(part, Univariate)]
             if ranges and all(abs(high - low - period) < 1e-9 * period for low, high in ranges):
                 windows[name] = ranges[0]
     return PriorSpace(priors, windows)

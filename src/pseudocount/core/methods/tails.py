@@ -50,8 +50,7 @@ class _WeightedProblem(Problem):
             factor = np.asarray(self.factor(free), dtype=float)
             return np.where(factor > 0, own.function(free) + np.log(factor), -np.inf)
 
-        # The factor may have modes of its own, whatever is known of the model's.
-        return replace(own, function=function, scrutiny=Likelihood.scrutiny)
+        return Likelihood(function, own.block, own.coupling)
 
 
 @dataclass(frozen=True, eq=False)

@@ -43,7 +43,8 @@ def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) 
         distance = np.hypot(1, (values[name] - centre) / sd)
         return first.likelihood.function(values) + 2 * np.log(distance)
 
-    target = Target(replace(first.likelihood, function=tilted, scrutiny=1), first.space, first.rng)
+    likelihood = replace(first.likelihood, function=tilted, scrutiny=1, quick=None)
+    target = Target(likelihood, first.space, first.rng)
     budget = min(effort.budget, max(_BUDGET_FACTOR * first.evaluations, 100_000))
     [second] = integrals(Batch([target]), replace(effort, budget=budget))
     first.evaluations += target.evaluations

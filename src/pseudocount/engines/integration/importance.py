@@ -96,7 +96,7 @@ class ImportanceSample:
         deviations *= deviations
         mean_sd = (means.std(axis=1, ddof=1) / np.sqrt(deviations @ self.weights)).max()
         evidence_sd, root = weights.sum(axis=1).std(ddof=1), self.replicates**0.5
-        independent = np.sqrt(max(self.weights @ self.weights - 1 / self.size, 0))
+        independent = np.linalg.norm(self.weights - 1 / self.size)
         error = np.hypot(evidence_sd * ERROR_INFLATION / root, _STEADYING * independent)
         return error, mean_sd / root
 

@@ -24,6 +24,8 @@ from pseudocount.special.logs import Array, log_sum_exp
 
 #: Combinations of finite values and mixture components; each is an integral of its own.
 MAX_SPACES = 2000
+#: The points of the posterior at which a quick likelihood is compared with the exact one.
+_CHECKED_POINTS = 128
 
 
 @dataclass(frozen=True)
@@ -139,10 +141,29 @@ def _at_a_point(target: Target) -> Integral | None:
     return Integral(value, 0.0, nowhere, values, np.ones(1), nowhere) if value > -np.inf else None
 
 
+def _made_exact(target: Target, hurried: Integral | None, effort: Effort) -> Integral | None:
+    """An integral of the quick likelihood, corrected by the exact one or else done again."""
+    if hurried:
+        points = hurried.typical(_CHECKED_POINTS)
+        quick, target.hurried = target(points), False
+        gaps = target(points) - quick
+        # Gaps that vary this little move no mean by more than the tolerance, in sd.
+        if gaps.std() <= effort.tolerance:
+            shift = float(log_sum_exp(gaps) - np.log(len(gaps)))
+            error = float(np.hypot(hurried.error, gaps.std() / np.sqrt(len(gaps))))
+            return replace(hurried, log_value=hurried.log_value + shift, error=error)
+    target.hurried, budget = False, effort.budget + target.evaluations
+    return integrate_space(Batch([target]), effort.tolerance, budget, effort.seed)[0]
+
+
 def integrals(batch: Batch, effort: Effort) -> list[Integral | None]:
     """Each group's integral over one space; None where the data are impossible in it."""
     if batch.dimensions > 1:
+        for target in batch.targets:
+            target.hurried = target.likelihood.quick is not None
         found = integrate_space(batch, effort.tolerance, effort.budget, effort.seed)
+        each = zip(batch.targets, found, strict=True)
+        found = [_made_exact(t, one, effort) if t.hurried else one for t, one in each]
     elif batch.dimensions:
         found = [integrate_line(target, effort.budget) for target in batch.targets]
     else:

@@ -126,12 +126,6 @@ class _Search:
         return density
 
 
-def _typical(integral: Integral) -> Array:
-    """A few points of equal weight that stand for the posterior."""
-    levels = (np.arange(_TYPICAL) + 0.5) / _TYPICAL
-    return integral.points[:, np.searchsorted(np.cumsum(integral.weights), levels)]
-
-
 def _likeliest(batch: Batch, typical: Array) -> Array:
     """Two points of high likelihood for each group, with shape (dimensions, groups, 2)."""
     size, count = typical.shape[:2]
@@ -156,7 +150,7 @@ def optima(
             (Optimum(point, logs[0]), Optimum(point, logs[0] + log_prior[0]))
             for point, (_, log_prior, logs) in zip(points, terms, strict=True)
         ]
-    typical = np.stack([_typical(integral) for integral in integrals], axis=1)
+    typical = np.stack([integral.typical(_TYPICAL) for integral in integrals], axis=1)
     search, likeliest = _Search(batch, typical, mixtures), _likeliest(batch, typical)
     # Both maxima are sought from the best modes and a typical point, in one batch of climbs.
     starts = []

@@ -125,6 +125,8 @@ class Target:
         self.evaluations = 0
         #: A point, far outside the priors, where the likelihood failed and was taken as zero.
         self.failure = ""
+        #: Whether the likelihood's quick form stands in for it, except in a `Batch`'s `terms`.
+        self.hurried = False
 
     def terms(self, v: Array) -> tuple[dict[str, Array], Array, Array]:
         """The parameters, the log prior and the log likelihood."""
@@ -138,29 +140,34 @@ class Target:
         log_prior = log_prior + self.likelihood.coupling(values)
         return np.where(log_prior < np.inf, log_prior, -np.inf)
 
-    def log_likelihood(self, values: Mapping[str, Array], v: Array) -> Array:
+    def log_likelihood(self, values: Mapping[str, Array], v: Array, exact: bool = False) -> Array:
         """The log likelihood at the parameters that belong to the coordinates v."""
         count, size = v.shape[1], self.likelihood.block
+        function = self.likelihood.function
+        if self.hurried and not exact:
+            function = self.likelihood.quick or function
         self.evaluations += count
         if 0 < count <= size:
-            return self._block(values, v)
+            return self._block(function, values, v)
         logs = np.empty(count)
         for start in range(0, count, size):
             part = slice(start, start + size)
-            logs[part] = self._block({k: x[part] for k, x in values.items()}, v[:, part])
+            own = {name: column[part] for name, column in values.items()}
+            logs[part] = self._block(function, own, v[:, part])
         return logs
 
-    def _block(self, values: Mapping[str, Array], v: Array) -> Array:
+    def _block(self, function: Function, values: Mapping[str, Array], v: Array) -> Array:
         # The search strays far outside the priors, where a sound likelihood may overflow.
         try:
-            logs = checked_call(self.likelihood.function, values, v.shape[1])
+            logs = checked_call(function, values, v.shape[1])
         except (PseudocountError, ArithmeticError, ValueError):
             near = ~self.space.remote(v)
             if near.all():
                 raise
             logs = np.full(len(near), np.nan)
             if near.any():
-                logs[near] = self._block({k: x[near] for k, x in values.items()}, v[:, near])
+                own = {name: column[near] for name, column in values.items()}
+                logs[near] = self._block(function, own, v[:, near])
         if not logs.max() < np.inf:
             failed = ~(logs < np.inf) & self.space.remote(v)
             require_numbers(np.where(failed, 0.0, logs), values)
@@ -196,7 +203,7 @@ class Batch:
         for target, part in zip(self.targets, self.slices(owner), strict=True):
             if part.stop > part.start:
                 own = {name: column[part] for name, column in values.items()}
-                logs[part] = target.log_likelihood(own, v[:, part])
+                logs[part] = target.log_likelihood(own, v[:, part], exact=True)
                 if target.likelihood.coupling:
                     log_prior[part] = target.coupled(own, log_prior[part])
         return values, log_prior, logs
@@ -238,3 +245,8 @@ class Integral:
     replicates: int = 1
     #: On a line: the probability below and above each point, and the density there.
     tails: tuple[Array, Array, Array] | None = None
+
+    def typical(self, count: int) -> Array:
+        """Some points of equal weight that stand for the posterior."""
+        levels = (np.arange(count) + 0.5) / count
+        return self.points[:, np.searchsorted(np.cumsum(self.weights), levels)]
