@@ -159,3 +159,18 @@ def test_summaries_reports_and_priors_integrate_no_tail(monkeypatch, tmp_path):
         pc.report(fit, path=tmp_path / "fit.html")
     Mean(mu=a, sigma=1).fit([1]).save(tmp_path / "next.fit")
     assert pc.load(tmp_path / "next.fit").posterior["mu"].mean() == approx(1, abs=0.03)
+
+
+def test_a_marginal_inside_another_distribution_extrapolates_nothing_in_silence():
+    a, b = normal().posterior["a"], normal().posterior["b"]
+    assert pc.Truncated(a, 5).sf(5.2) == approx(TRUE.sf(5.2) / TRUE.sf(5), rel=0.03)
+    for whole in (pc.difference(a, b), pc.Mixture([a, pc.Normal(0, 0.1)])):
+        assert 0.01 < whole.sf(1.5) < 0.2
+        for ask, value in [(whole.sf, 5), (whole.logsf, 5), (whole.isf, 1e-6)]:
+            with pytest.warns(pc.PseudocountWarning, match="rough guess"):
+                ask(value)
+
+
+def test_a_loss_that_lies_wholly_in_a_very_far_tail():
+    found = normal().posterior["a"].expect(lambda a: 1e30 * (a > TRUE.isf(1e-28)))
+    assert found == approx(100, rel=0.05)

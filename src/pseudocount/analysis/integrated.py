@@ -10,9 +10,8 @@ from scipy import special
 from pseudocount.core.methods.draws import EVEN_WORTH
 from pseudocount.core.record import Fitted
 from pseudocount.distributions import Finite, Mixture
-from pseudocount.distributions.base import Distribution, Univariate
+from pseudocount.distributions.base import EXTRAPOLATED, Distribution, Univariate
 from pseudocount.distributions.combined.stacked import stacked
-from pseudocount.distributions.posteriors.ladder import EXTRAPOLATED
 from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.exact.conjugate import leaves

@@ -16,7 +16,7 @@ from typing import Any, ClassVar, NamedTuple, Self, TypeAlias, TypeVarTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from pseudocount.errors import LimitError, ParameterError, PseudocountWarning, UndefinedError
+from pseudocount.errors import LimitError, ParameterError, PseudocountWarning, UndefinedError, warn
 from pseudocount.special.logs import Array, Function
 
 #: The largest count or shape. Whole numbers stop being exact in floating point soon after it.
@@ -37,6 +37,8 @@ _RULES: dict[str, tuple[Callable[[Array], Array], str]] = {
         "a whole number, 0 or more",
     ),
 }
+
+EXTRAPOLATED = "a probability this small lies beyond what was integrated, and is only a rough guess"
 
 
 def checked(name: str, value: ArrayLike, rule: str, limit: float | None = None) -> Array:
@@ -337,29 +339,46 @@ class Univariate(Distribution):
         low, high = (unwrap(np.broadcast_to(v, self.batch_shape)) for v in self._support())
         return low, high
 
+    def _least_known_tail(self) -> float:
+        """The probability below which a tail is extrapolated from the draws of some part."""
+        parts = (getattr(self, name) for name in self._nested)
+        return max((p._least_known_tail() for p in parts if isinstance(p, Univariate)), default=0.0)
+
+    def _doubted(self, tail: Array, log: bool = False) -> Array:
+        """The tail probabilities, after a warning if any is extrapolated."""
+        if least := self._least_known_tail():
+            smaller = np.minimum(p := np.exp(tail) if log else tail, 1 - p)
+            if np.any((smaller < least) & (np.isfinite(tail) & (tail < 0) if log else smaller > 0)):
+                warn(EXTRAPOLATED)
+        return tail
+
+    def _right_over(self, low: Array, high: Array) -> Univariate:
+        """The same distribution, with no part of this range extrapolated."""
+        return self
+
     def cdf(self, x: ArrayLike) -> Any:
         """P(X <= x)."""
-        return self._call(self._cdf, self._point(x))
+        return self._doubted(self._call(self._cdf, self._point(x)))
 
     def sf(self, x: ArrayLike) -> Any:
         """P(X > x), computed as a tail of its own and not as 1 - cdf."""
-        return self._call(self._sf, self._point(x))
+        return self._doubted(self._call(self._sf, self._point(x)))
 
     def logcdf(self, x: ArrayLike) -> Any:
         """log P(X <= x), finite however far out x is."""
-        return self._call(self._logcdf, self._point(x))
+        return self._doubted(self._call(self._logcdf, self._point(x)), log=True)
 
     def logsf(self, x: ArrayLike) -> Any:
         """log P(X > x), finite however far out x is."""
-        return self._call(self._logsf, self._point(x))
+        return self._doubted(self._call(self._logsf, self._point(x)), log=True)
 
     def ppf(self, p: ArrayLike) -> Any:
         """The least x with P(X <= x) >= p."""
-        return self._call(self._ppf, checked("p", p, "probability"))
+        return self._call(self._ppf, self._doubted(checked("p", p, "probability")))
 
     def isf(self, p: ArrayLike) -> Any:
         """The least x with P(X > x) <= p."""
-        return self._call(self._isf, checked("p", p, "probability"))
+        return self._call(self._isf, self._doubted(checked("p", p, "probability")))
 
     def median(self) -> Any:
         """The 50% quantile."""

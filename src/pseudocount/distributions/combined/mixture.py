@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from pseudocount.distributions.abstract.vector import Vector
-from pseudocount.distributions.base import Distribution, Kind, format_value
+from pseudocount.distributions.base import Distribution, Kind, Univariate, format_value
 from pseudocount.distributions.combined.mixture_sums import Block, MixtureSums
 from pseudocount.distributions.families.finite import Finite, normalised_log_weights
 from pseudocount.distributions.numerics.probe import BLOCK, kind_of
@@ -81,6 +81,10 @@ class Mixture(MixtureSums):
     def components(self) -> tuple[Any, ...]:
         """The components, each with the mixture's batch shape. A point is a `Finite`."""
         return self._parts
+
+    def _least_known_tail(self) -> float:
+        known = (part._least_known_tail() for part in self._parts if isinstance(part, Univariate))
+        return max(known, default=0.0)
 
     @property
     def weights(self) -> Array:

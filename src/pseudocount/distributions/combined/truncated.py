@@ -58,6 +58,7 @@ class Truncated(Univariate):
         base._require_proper()
         low, high = (np.array(checked_scores(k, v)) for k, v in (("low", low), ("high", high)))
         self._store(low=low, high=high, log_mass=np.broadcast_to(0.0, base.batch_shape))
+        base = base._right_over(low, high)
         base, low, high = base.broadcast_to(self.batch_shape), self.low, self.high
         with np.errstate(all="ignore"):
             log_mass = log_range(base, low, high)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
+from pseudocount.distributions.base import EXTRAPOLATED
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.special.logs import Array
 
@@ -35,8 +36,6 @@ _TO_QUARTIC = np.linalg.inv(np.vander(_NODES))
 _PARABOLA = np.array([[3, 0, 6, 0, -1], [-1, 0, 6, 0, 3]]) / 8
 #: Where a stretch has knots. The ends are inset, so that neighbours share none.
 _KNOTS = np.linspace(1e-6, 1 - 1e-6, 9)
-
-EXTRAPOLATED = "a probability this small lies beyond what was integrated, and is only a rough guess"
 
 
 class Tail(NamedTuple):

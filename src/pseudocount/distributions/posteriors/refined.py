@@ -17,8 +17,10 @@ from pseudocount.distributions.combined.mixture import Mixture, StackedMixture
 from pseudocount.distributions.combined.stacked import reshaped, stacked
 from pseudocount.distributions.numerics.ranges import log_range
 from pseudocount.distributions.posteriors.ladder import (
+    EVENLY_SPACED,
     GROWTH,
     JOIN,
+    QUADRATURE,
     SAMPLED,
     Reach,
     Side,
@@ -42,6 +44,8 @@ _PROBES = np.linspace(-38, 38, 761)
 ROUGH = 3.6
 #: Integration goes on outwards while the rest may hold this share of an expectation.
 NEGLIGIBLE = 3e-3
+#: Inside another distribution a marginal is not integrated again. Below this, a tail has few draws.
+_FEW_DRAWS = 2e-3
 #: An sd rests on few draws if this share of the variance lies a score beyond the table's reach.
 #: For a sample that is 3% under a normal density, and 6% under an exponential one.
 _HEAVY = 0.12
@@ -254,9 +258,12 @@ class Refined(_Integrating, Tabulated):
         lower, upper = np.clip(scores, -depth, depth)
         return whole._out_to(np.maximum(-lower, 0), np.maximum(upper, 0))
 
-    def truncated(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Univariate:
+    def _right_over(self, low: Array, high: Array) -> Tabulated:
         self._plain().truncated(low, high)  # for its checks of the range
-        return cast(Univariate, self._for_range(low, high).truncated(low, high))
+        return self._for_range(low, high)
+
+    def _least_known_tail(self) -> float:
+        return _FEW_DRAWS if (self._known <= EVENLY_SPACED).any() else special.ndtr(-QUADRATURE)
 
     def _for_functions(self, functions: Sequence[Function]) -> Tabulated:
         """The table made right wherever the expectation of any of these functions may lie."""
@@ -342,11 +349,9 @@ class RefinedMixture(_Integrating, Mixture):
     def logpdf(self, x: ArrayLike) -> Array | float:
         return cast(Array, unwrap(self.log_weights[..., -1] + self._density.logpdf(x)))
 
-    def truncated(self, low: ArrayLike = -np.inf, high: ArrayLike = np.inf) -> Univariate:
+    def _right_over(self, low: Array, high: Array) -> Mixture:
         self._plain().truncated(low, high)
-        return cast(
-            Univariate, self._around(self._density._for_range(low, high)).truncated(low, high)
-        )
+        return self._around(self._density._for_range(low, high))
 
 
 def for_functions(belief: D, functions: Sequence[Function]) -> D:

@@ -241,7 +241,9 @@ class Tabulated(TransformedNormal, Continuous):
             )
             return np.asarray(function(x), dtype=float) * np.exp(-(z**2 + LOG_2PI) / 2)
 
-        edges = self._column(np.linspace(-9, 9, 25)) + np.zeros(self.batch_shape)
+        # A table that reaches further was extended for a function that lies out there.
+        reach = np.clip(np.abs(self.scores).max(axis=-1), 9, 37)
+        edges = self._column(np.linspace(-1, 1, 25)) * reach
         return converged_value(integrate(integrand, edges, 1e-8, open_ends=True))
 
     def _least(

@@ -22,8 +22,8 @@ if TYPE_CHECKING:
 
 Data = Mapping[str, Array]
 
-#: The most numbers in the joint posteriors of all groups (320 MB), and the points for each group.
-_ROOM = 40_000_000
+#: The most numbers in the joint posteriors of all groups (200 MB), and the points for each group.
+_ROOM = 25_000_000
 _MOST_POINTS, _FEWEST_POINTS = 8192, 64
 #: The most integrals in a block, at the default tolerance. All their draws are held at once.
 _BLOCK = 25

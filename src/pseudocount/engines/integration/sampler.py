@@ -24,14 +24,14 @@ _REPAIR_FACTOR, _LEAST_REPAIR = 2, 0.003
 #: Degrees of freedom. Those of the adaptive components grow from these with the dimension.
 _DEFENSIVE_DF, _INITIAL_DF, _REFITTED_DF = 6, 5, 7
 #: A slightly wide proposal has smooth, bounded weights, which suit lattices. The factor is for 4-D.
-_WIDENING = 1.22
+_WIDENING = 1.28
 #: Adaptation ends at once at a good efficiency, after one more refit at a fair one, and at a poor
 #: one when a round no longer multiplies it by `_PROGRESS`.
 _GOOD_EFFICIENCY, _FAIR_EFFICIENCY, _POOR_EFFICIENCY, _PROGRESS = 0.65, 0.55, 0.25, 1.1
 #: The most rounds of adaptation, and how many of the latest are refitted to and are kept.
 _MAX_ROUNDS, _ROUNDS_FITTED, _ROUNDS_KEPT = 14, 3, 7
 #: The draws per dimension in the first round, and the growth of later rounds and of restarts.
-_FIRST_DRAWS, _ROUND_GROWTH, _RESTART_GROWTH = 256, 1.25, 1.4
+_FIRST_DRAWS, _ROUND_GROWTH, _RESTART_GROWTH = 300, 1.25, 1.4
 #: Pareto shapes of the largest weights. Above the last, their variance is infinite.
 _VERY_LIGHT_TAIL, _LIGHT_TAIL, _HEAVY_TAIL = 0.15, 0.2, 0.5
 #: The ESS wanted is a factor over the tolerance. Lattice error falls fastest in two dimensions, so
@@ -43,7 +43,7 @@ _EVIDENCE_MARGIN, _MEAN_MARGIN, _ONE_DOUBLING = 2.5, 0.9, 1.9
 #: The error from mass that only the scouts reach may be this share of the tolerance.
 _HIDDEN_SHARE = 0.25
 #: In a refit: the power of the weights, the EM steps, and the points used per dimension.
-_WEIGHT_POWER, _EM_STEPS, _EM_POINTS = 1.5, 4, 300
+_WEIGHT_POWER, _EM_STEPS, _EM_POINTS = 2, 3, 150
 #: The most adaptive components in all and in one refit, and the ESS that each needs per dimension.
 _MAX_COMPONENTS, _MOST_ADDED, _ESS_PER_COMPONENT = 80, 7, 8
 #: The shares of the old and the new components, and a new one's size beside its neighbour's.

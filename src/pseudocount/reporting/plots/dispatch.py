@@ -17,6 +17,7 @@ from pseudocount.analysis.evidence.t_test import TTest
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.record import Result, record
 from pseudocount.distributions.base import Distribution, checked_mass
+from pseudocount.distributions.posteriors.refined import plain
 from pseudocount.errors import ParameterError, PseudocountError, UndefinedError, warn
 from pseudocount.reporting.plots import (
     comparison,
@@ -129,7 +130,7 @@ def draw(
         takes = f"Its options are: {', '.join(known)}" if known else "It has none"
         raise ParameterError(f"the {kind} plot has no option {key!r}. {takes}. {offer}")
     mass = checked_mass(number("mass", mass))
-    inside = result if isinstance(result, Distribution) else record(result)
+    inside = plain(result) if isinstance(result, Distribution) else record(result)
     try:
         with np.errstate(all="ignore"):
             function(canvas, inside, mass, **options)
