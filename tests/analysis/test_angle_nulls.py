@@ -157,3 +157,12 @@ def test_an_average_over_models_on_different_turns():
     assert found.std() == pytest.approx(sd, rel=1e-3)
     spread = np.hypot(sd, stats.vonmises(2).expect(np.square) ** 0.5)
     assert result.predictive().std() == pytest.approx(spread, rel=1e-3)
+
+
+def test_a_posterior_at_the_seam_under_a_mixture_of_angular_priors():
+    prior = pc.Mixture([pc.VonMises(0, 0.5), pc.VonMises(0, 2)], [3, 1])
+    density = 3 * stats.vonmises(0.5).pdf(GRID) + stats.vonmises(2).pdf(GRID)
+    below = np.cumsum(density * likelihood(GRID))
+    expected = np.interp([0.025, 0.975], below / below[-1], GRID)
+    found = np.array(Aim(aim=prior).fit(ANGLES).posterior["aim"].interval())
+    assert found % TURN == pytest.approx(expected, abs=0.005)

@@ -75,7 +75,7 @@ def test_an_sd_that_rests_on_a_far_tail(seed):
 )
 def test_a_heavy_tail_has_its_sd_or_none(prior, sd):
     fit = pc.integrate(lambda a, b: -(a**2) + 0 * b, {"a": pc.Normal(0, 1), "b": prior})
-    assert fit.summary()["sd"][1] == approx(sd, rel=0.015, nan_ok=True)
+    assert fit.summary()["sd"].to_numpy()[1] == approx(sd, rel=0.015, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", [*ON_A_LINE, "far in the tail", "two modes"])

@@ -9,10 +9,9 @@ from pseudocount.core.methods.closed_form import NO_EVIDENCE
 from pseudocount.core.methods.draws import with_derived
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.rows import select
-from pseudocount.distributions import Finite
-from pseudocount.distributions.base import Univariate
+from pseudocount.distributions import Finite, Mixture
+from pseudocount.distributions.base import Distribution, Univariate
 from pseudocount.engines.exact import enumerate as enumeration
-from pseudocount.engines.exact.conjugate import leaves
 from pseudocount.engines.integration import groups
 from pseudocount.engines.integration.assemble import groups_piled_at_prior_bounds
 from pseudocount.engines.integration.integrate import PriorSpace
@@ -48,12 +47,20 @@ def prior_space(parameters: ParameterMap) -> PriorSpace:
     """The priors to integrate over, with the range of each angle whose prior goes right round."""
     priors, windows = {name: parameters.marginal_prior(name) for name in parameters.estimated}, {}
     for name, prior in priors.items():
-        if (period := parameters.turn(name)) and isinstance(prior, Univariate):
-            parts = [part for part in leaves(prior) if not isinstance(part, Finite)]
-            ranges = [part.support() for part in parts if isinstance(part, Univariate)]
+        if period := parameters.turn(name):
+            ranges = _ranges(prior)
             if ranges and all(abs(high - low - period) < 1e-9 * period for low, high in ranges):
                 windows[name] = ranges[0]
     return PriorSpace(priors, windows)
+
+
+def _ranges(prior: Distribution) -> list[tuple[float, float]]:
+    """The support of each density in a prior."""
+    if isinstance(prior, Mixture):
+        return [one for part in prior.components for one in _ranges(part)]
+    if isinstance(prior, Univariate) and not isinstance(prior, Finite):
+        return [prior.support()]
+    return []
 
 
 def with_prior_cautions(

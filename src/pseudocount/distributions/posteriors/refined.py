@@ -34,7 +34,7 @@ from pseudocount.special.logs import Array, Function
 D = TypeVar("D")
 
 #: A density passes from the table's to the integrals' over this range of scores, with no step.
-_BLEND = 0.15
+_BLEND = 0.4
 #: A truncated marginal is integrated until its tail has fallen by this in the log, to 1 in 10^7.
 _TRUNCATED_DEPTH = 16
 #: The scores at which a function is tried, out to where a probability underflows.
