@@ -23,7 +23,7 @@ REPLICATES, ERROR_INFLATION = 8, 1.35
 _STEADYING = 0.12
 #: The proposal has missed a point whose weight would be this many times the mean, and this share
 #: of the total. An earlier sample is searched for such points at one in so many of its draws.
-_MISSED_RATIO, _MISSED_ONE_IN, _SEARCHED_ONE_IN = 200, 500, 4
+_MISSED_RATIO, _MISSED_ONE_IN, _SEARCHED_ONE_IN = 200, 500, 6
 
 
 class _Draws(NamedTuple):

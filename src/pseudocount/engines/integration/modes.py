@@ -19,8 +19,8 @@ _NEGLIGIBLE, _DROPPED = 10.0, 25
 _SAME_PEAK, _SAME_RIDGE = 2, 25
 #: A share of the exploring points is spread a little more widely than the prior, the rest far more.
 _NEAR_SHARE, _NEAR_WIDTH, _FAR_WIDTH = 0.75, 1.2, 2.5
-#: The scrutiny of a model that says nothing of its modes. Above it, points are also tried round
-#: the known peaks, this many times as widely spread.
+#: The scrutiny of a model that says nothing of its modes. Below it, no narrow mode is sought. Above
+#: it, points are also tried round the known peaks, this many times as widely spread.
 _THOROUGH, _ROUND_WIDTH = 4, 1.5
 #: A probe goes this share of the way to a peak. Its slope is odd if it is this far from the median.
 _PROBE_STEP, _TOO_GENTLE, _TOO_STEEP = 0.01, 0.2, -0.3
@@ -186,9 +186,10 @@ def find_modes(batch: Batch, seed: int, budget: int) -> list[Modes | None]:
     climbs = 4 + size if scrutiny >= _THOROUGH else 2 + size // 2
     starts = [spread_out(points, climbs) for points, _ in explored]
     found = _climb_from(batch, [Peaks.none(size)] * len(targets), starts)
-    each = zip(targets, explored, found, strict=True)
-    starts = [_starts_near_unknown_peaks(t, *own, peaks, climbs - 1) for t, own, peaks in each]
-    found = _climb_from(batch, found, starts)
+    if scrutiny >= _THOROUGH:
+        each = zip(targets, explored, found, strict=True)
+        starts = [_starts_near_unknown_peaks(t, *own, peaks, climbs - 1) for t, own, peaks in each]
+        found = _climb_from(batch, found, starts)
     if scrutiny > _THOROUGH:
         starts = [
             _starts_near_unknown_peaks(t, *_round_the_peaks(t, peaks, count // 2), peaks, climbs)
