@@ -517,3 +517,13 @@ def test_a_prior_keeps_the_mass_at_the_ends_of_its_scale():
     inside = integrate.quad(lambda mu: stats.norm.pdf(mu, 0.5, 0.2) * stats.norm.pdf(0.5, mu), 0, 1)
     ends = 2 * stats.norm.cdf(-2.5) * stats.norm.pdf(0.5)
     assert fit.log_evidence == pytest.approx(np.log(inside[0] + ends), abs=1e-8)
+
+
+def test_a_larger_budget_finds_a_narrower_mode():
+    def log_likelihood(a, b, c):
+        broad = normal(a, 0, 0.7) + normal(b, 0, 0.7) + normal(c, 0, 0.7)
+        return np.logaddexp(broad, normal(a, 1, 0.01) + normal(b, 0.5, 0.01) + normal(c, 0.5, 0.01))
+
+    narrow = normal(np.array([1, 0.5, 0.5]), 0, 1.0001**0.5).sum()
+    fit = pc.integrate(log_likelihood, dict.fromkeys("abc", pc.Normal(0, 1)), budget=16_000_000)
+    assert fit.log_evidence == approx(np.logaddexp(3 * normal(0, 0, 1.49**0.5), narrow), abs=0.01)

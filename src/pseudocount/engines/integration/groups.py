@@ -22,11 +22,14 @@ if TYPE_CHECKING:
 
 Data = Mapping[str, Array]
 
-#: The most numbers in the joint posteriors of all groups (200 MB), and the points for each group.
-_ROOM = 25_000_000
+#: The numbers in the joint posteriors of all groups: usually up to 200 MB, and at most 320 MB.
+_ROOM, _MOST_ROOM = 25_000_000, 40_000_000
+#: The points that are kept for each group.
 _MOST_POINTS, _FEWEST_POINTS = 8192, 64
 #: The most integrals in a block, at the default tolerance. All their draws are held at once.
 _BLOCK = 25
+#: Each of several workers gets at least so many blocks, so that all finish at about the same time.
+_BLOCKS_PER_WORKER = 4
 
 
 def _digest(data: Data) -> int:
@@ -67,6 +70,13 @@ def _solve_some(
     return [_solve_some(likelihood, prior_space, effort, keep, [one])[0] for one in some]
 
 
+def _block_size(groups: int, workers: int, prior_space: PriorSpace, effort: Effort) -> int:
+    """A tighter tolerance needs more draws for each group, and so fewer groups at once."""
+    most = _BLOCK * min(1, effort.tolerance / Effort.tolerance) / len(prior_space.spaces)
+    shared = groups / (_BLOCKS_PER_WORKER * workers) if workers > 1 else groups
+    return max(1, int(min(most, shared)))
+
+
 def solve(
     likelihood: Callable[[Data], Likelihood],
     groups: Iterable[Data],
@@ -84,17 +94,15 @@ def solve(
         seeds.append(_digest(data))
         distinct.setdefault(seeds[-1], data)
     width = 2 + max(len(space.axes) + len(space.held) for space in prior_space.spaces)
-    keep = 0 if evidence_only else min(_MOST_POINTS, _ROOM // (width * len(seeds)))
-    if keep < _FEWEST_POINTS and not evidence_only:
+    if len(seeds) > (limit := _MOST_ROOM // (width * _FEWEST_POINTS)) and not evidence_only:
         raise LimitError(
-            f"{len(seeds):,} groups pass the limit of {_ROOM // (width * _FEWEST_POINTS):,} for "
+            f"{len(seeds):,} groups pass the limit of {limit:,} for "
             "integrating this model; fit them in parts, or give a conjugate prior"
         )
+    keep = int(np.clip(_ROOM // (width * len(seeds)), _FEWEST_POINTS, _MOST_POINTS))
+    keep = 0 if evidence_only else keep
     tasks, workers = list(distinct.items()), effective_n_jobs(n_jobs)
-    size = int(
-        np.clip(-(-len(tasks) // (2 * workers - 1)), 1, _BLOCK * min(1, 100 * effort.tolerance))
-    )
-    size = max(1, size // len(prior_space.spaces))
+    size = _block_size(len(tasks), workers, prior_space, effort)
     batches = [tasks[start : start + size] for start in range(0, len(tasks), size)]
     work = partial(_solve_some, likelihood, prior_space, effort, keep)
     running: Iterable[list[Result | Exception]] = map(work, batches)

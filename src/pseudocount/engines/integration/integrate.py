@@ -16,6 +16,7 @@ from pseudocount.distributions.base import Univariate
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.engines.integration.axes import Axis, Sticks
 from pseudocount.engines.integration.line import integrate_line
+from pseudocount.engines.integration.modes import USUAL_BUDGET
 from pseudocount.engines.integration.sampler import ADVICE, integrate_space
 from pseudocount.engines.integration.target import Batch, Integral, Likelihood, Space, Target
 from pseudocount.errors import LimitError, ParameterError
@@ -35,7 +36,7 @@ class Effort:
     #: The standard error of the log evidence that counts as good enough.
     tolerance: float = 0.01
     #: About the most evaluations of the likelihood for one integral.
-    budget: int = 1_000_000
+    budget: int = USUAL_BUDGET
     seed: int = 0
     #: "integrate" to integrate numerically even where there is a closed form.
     engine: str = "auto"

@@ -22,6 +22,8 @@ _NEAR_SHARE, _NEAR_WIDTH, _FAR_WIDTH = 0.75, 1.2, 2.5
 #: The scrutiny of a model that says nothing of its modes. Below it, no narrow mode is sought. Above
 #: it, points are also tried round the known peaks, this many times as widely spread.
 _THOROUGH, _ROUND_WIDTH = 4, 1.5
+#: A budget of several times the usual buys as many times the exploring points, up to this factor.
+USUAL_BUDGET, _MOST_WIDENING = 1_000_000, 16
 #: A probe goes this share of the way to a peak. Its slope is odd if it is this far from the median.
 _PROBE_STEP, _TOO_GENTLE, _TOO_STEEP = 0.01, 0.2, -0.3
 #: A mirror image is worth a climb if it is at most this much lower than its peak.
@@ -176,7 +178,8 @@ def find_modes(batch: Batch, seed: int, budget: int) -> list[Modes | None]:
     scrutiny = targets[0].likelihood.scrutiny
     # More dimensions need more exploring points. The first are the same for every group.
     usual = 256 if size == 2 and scrutiny <= _THOROUGH else 1024
-    count = min(scrutiny * usual if size <= 7 else 16_384, budget // 8)
+    count = scrutiny * usual if size <= 7 else 16_384
+    count = min(count * int(np.clip(budget // USUAL_BUDGET, 1, _MOST_WIDENING)), budget // 8)
     points = _over_the_prior(batch.space, count, np.random.default_rng(seed))
     explored = [_best_first(points, heights) for heights in batch.heights_of_each(points)]
     for i, target in enumerate(targets):  # so does a target that is mostly zero

@@ -57,9 +57,8 @@ class Survey:
             while free.any() and len(chosen) < 2 + len(candidates):
                 chosen.append(first := int(free.argmax()))
                 own = whitened[nearest[first]]
-                free &= ((own - own[:, [first]]) ** 2).sum(axis=0) * known.df[
-                    nearest[first]
-                ] > _APART
+                distances = ((own - own[:, [first]]) ** 2).sum(axis=0) * known.df[nearest[first]]
+                free &= distances > _APART
         self.starts, self.basis = candidates.T[chosen], known.axes[nearest[chosen]]
 
     def step(self, axes: Array) -> None:
