@@ -8,6 +8,7 @@ from scipy import special
 import pseudocount as pc
 from pseudocount.core.declare.declarations import checked_design
 from pseudocount.core.problem.prediction import as_rows
+from pseudocount.core.record import record
 from pseudocount.models import CausalInference, CueCombination
 
 KNOWN = {
@@ -105,6 +106,48 @@ def test_extreme_parameters_give_probabilities():
     with np.errstate(all="ignore"):
         response = model.response(values, model.prepare(rows, rows))
     assert np.isfinite(response.log_p + response.log_q).all()
+
+
+def likelihood_of(truth):
+    """The likelihood of about 1,000 simulated answers. Values given to it replace the truth."""
+    model = CausalInference(**truth)
+    data = model.simulate(seed=0)
+    problem = record(model.fit(data, trials="trials", unity="unity")).problem
+    return problem.likelihood(next(problem.each_group()))
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {},
+        {"second_noise": 14, "p_common": 0.8},
+        {"first_noise": 15, "second_noise": 1.5, "prior_sd": 150},
+        {"p_common": 0.49, "prior_sd": 2.5, "lapse": 0.004},
+    ],
+)
+def test_the_quick_likelihood_is_close_near_the_truth(changes):
+    truth, rng = KNOWN | changes, np.random.default_rng(0)
+    likelihood = likelihood_of(truth)
+    values = {name: x * np.exp(rng.normal(0, 0.04, 200)) for name, x in truth.items()}
+    gaps = likelihood.quick(values) - likelihood.function(values)
+    assert 0 < gaps.std() < 0.001
+    assert np.abs(gaps).max() < 0.005
+
+
+def test_the_quick_likelihood_ranks_points_all_over_the_prior():
+    likelihood, rng, size = likelihood_of(KNOWN), np.random.default_rng(0), 2000
+    values = {name: rng.lognormal(np.log(x), 1.5, size) for name, x in KNOWN.items()}
+    values |= {"bias": rng.normal(0, 10, size), "lapse": rng.beta(1, 10, size)}
+    values["p_common"] = rng.random(size)
+    assert_allclose(likelihood.quick(values), likelihood.function(values), rtol=0.003)
+
+
+def test_the_quick_likelihood_is_finite_at_extremes():
+    sizes = [1e-300, 1e-30, 1e-6, 1, 1e6, 1e30, 1e300]
+    grid = itertools.product(sizes, sizes, [-1e100, 0, 3], [0, 0.1], [0, 1e-100, 0.5, 1], sizes)
+    found = likelihood_of(KNOWN).quick(dict(zip(KNOWN, np.array(list(grid)).T, strict=True)))
+    assert np.isfinite(found).all()
+    assert found.max() < -100
 
 
 TRIALS = """a,b,blur,right,one,n

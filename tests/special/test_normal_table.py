@@ -2,7 +2,7 @@ import numpy as np
 from numpy.testing import assert_allclose
 from scipy import special
 
-from pseudocount.special.normal_table import quick_ndtr
+from pseudocount.special.normal_table import quick_ndtr, rough_sigmoid
 
 
 def test_it_is_as_near_to_scipy_as_it_says():
@@ -16,3 +16,11 @@ def test_it_is_as_near_to_scipy_as_it_says():
 def test_nan_stays_nan():
     with np.errstate(invalid="ignore"):
         assert np.isnan(quick_ndtr(np.array([np.nan]))).all()
+
+
+def test_the_rough_sigmoid_in_single_precision():
+    z = np.concatenate([np.linspace(-12, 12, 20_001), [-np.inf, -1e30, 1e30, np.inf]])
+    with np.errstate(over="ignore"):
+        found = rough_sigmoid(z.astype(np.float32))
+    assert found.dtype == np.float32
+    assert np.abs(found - special.erf(z / np.sqrt(2))).max() < 2e-5

@@ -1,4 +1,4 @@
-"""The standard normal distribution function from a table, for likelihoods that need it often."""
+"""Quick forms of the normal distribution function, for likelihoods that need it often."""
 
 from functools import cache
 
@@ -11,6 +11,8 @@ from pseudocount.special.logs import Array
 _DENSITY = 2048
 #: The last entry, at 8.5 standard deviations. The tail beyond it is below the rounding of 1.
 _LAST = 17 * _DENSITY // 2
+#: The coefficients of z^9, z^7, ..., z in atanh(2 Phi(z) - 1), from a weighted minimax fit.
+_ODD = 1.0497609e-6, -2.9014087e-5, -1.3476191e-4, 0.036486382, 0.79782488
 
 
 @cache
@@ -39,3 +41,15 @@ def quick_ndtr(z: Array) -> Array:
     z *= slopes.take(entry, out=nearest, mode="clip")
     z += values.take(entry, out=nearest, mode="clip")
     return z
+
+
+def rough_sigmoid(z: Array) -> Array:
+    """2 Phi(z) - 1 to within 2e-5. It is meant for single precision, and overwrites z."""
+    squared = z * z
+    series = squared * _ODD[0]
+    for coefficient in _ODD[1:-1]:
+        series += coefficient
+        series *= squared
+    series += _ODD[-1]
+    z *= series
+    return np.tanh(z, out=z)

@@ -7,15 +7,16 @@ from dataclasses import replace
 import numpy as np
 from scipy import special
 
-from pseudocount.core.declare.declarations import Input, Parameter, Values
+from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Values
 from pseudocount.core.declare.parameter_map import count_of
 from pseudocount.core.hooks import Specialisation
-from pseudocount.core.problem.problem import with_defaults
+from pseudocount.core.problem.problem import Prepared, from_response, with_defaults
 from pseudocount.core.reading.source import Source
 from pseudocount.core.rows import row_codes, take_rows
 from pseudocount.distributions import Bernoulli, LogNormal, Uniform
+from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import DataError, warn
-from pseudocount.models.perception.common_cause import p_right, p_same
+from pseudocount.models.perception.common_cause import EXACT, QUICK, Rules, p_right, p_same
 from pseudocount.models.perception.two_cues import CUES, TwoCues, span
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table
@@ -72,11 +73,38 @@ class CausalInference(TwoCues):
         ),
         "unity": Input("binary", "1 where the outcome is itself an answer about unity.", default=0),
     }
-    block_size = 1 << 15
+    block_size = 1 << 17
 
     def _specialisation(self) -> Specialisation:
         inputs = {"outcome": replace(self.columns["outcome"], missing=True)}
-        return replace(super()._specialisation(), inputs=inputs, read=self._read)
+        return replace(
+            super()._specialisation(),
+            inputs=inputs,
+            read=self._read,
+            fast_likelihood=self._likelihood,
+            fast_roles=[p.each for p in self.parameters.values() if p.each],
+        )
+
+    def _likelihood(self, group: Arrays) -> Likelihood:
+        """The likelihood from `response`, and a quick form of it in single precision."""
+        exact, prepared = from_response(self, group), Prepared(self, group, group)
+        counts = np.concatenate([group["outcome"], group["trials"] - group["outcome"]])
+        given = np.flatnonzero(counts)
+
+        @np.errstate(all="ignore")
+        def quick(free: Arrays) -> Array:
+            parameters = prepared.parameters(free)
+            p = _answers(parameters, prepared.rows, QUICK)
+            lapse = parameters["lapse"].T.astype(p.dtype)
+            p = lapse / 2 + (1 - lapse) * p.clip(0, 1)
+            p = np.concatenate([p, 1 - p])[given]
+            total = counts[given] @ np.log(p, out=p)
+            # Single precision overflows at extreme values, and rounds a rare answer to none.
+            if (lost := ~np.isfinite(total)).any():
+                total[lost] = exact.function({name: x[lost] for name, x in free.items()})
+            return total
+
+        return replace(exact, quick=quick)
 
     def _read(self, source: Source) -> Table:
         if isinstance(lapse := self.priors["lapse"], float) and lapse < _LEAST_LAPSE:
@@ -121,33 +149,7 @@ class CausalInference(TwoCues):
         return {**cues, **places, **shared}
 
     def response(self, parameters: Values, stimulus: Values) -> Bernoulli:
-        count, kind = count_of(parameters), stimulus["kind"]
-
-        def of_kinds(name: str) -> Array:
-            x = parameters[name].T
-            x = x[stimulus["kinds"]] if len(x) > 1 else x
-            return np.broadcast_to(x, (len(stimulus["kinds"]), count)).copy()
-
-        bias, prior_sd = of_kinds("bias"), of_kinds("prior_sd")
-        noise = {cue: of_kinds(f"{cue}_noise") for cue in CUES}
-
-        # The limits change no probability that matters, and keep the rules' arithmetic finite.
-        def scaled(cue: str, rows: Array) -> Array:
-            away = stimulus[cue][rows, None] - bias[kind[rows]]
-            return np.clip(away / noise[cue][kind[rows]], -1e9, 1e9)
-
-        a, b = (np.clip(prior_sd / noise[cue], 1e-12, 1e12) ** 2 for cue in CUES)
-        beliefs = a, b, np.clip(special.logit(of_kinds("p_common")), -1e30, 1e30)
-        alone, unity, direction, edges = (
-            stimulus[rows] for rows in ("alone", "unity", "direction", "edges")
-        )
-        p = np.empty((len(kind), count))
-        u, v = (scaled(cue, alone) for cue in CUES)
-        p[alone] = special.ndtr(np.where(np.isnan(u), v, u))
-        p[unity] = p_same(scaled("first", unity), scaled("second", unity), kind[unity], *beliefs)
-        u, v = scaled("first", direction), scaled("second", edges)
-        p[direction] = p_right(u, v, stimulus["edge"], *(x[kind[edges]] for x in beliefs))
-        lapse = parameters["lapse"]
+        p, lapse = _answers(parameters, stimulus, EXACT), parameters["lapse"]
         return Bernoulli(np.clip(lapse / 2 + (1 - lapse) * p.T, 1e-15, 1 - 1e-15))
 
     def example(self) -> Values:
@@ -161,6 +163,38 @@ class CausalInference(TwoCues):
             "unity": np.repeat([0, 1], [18, 8]),
             "trials": 40,
         }
+
+
+def _answers(parameters: Values, stimulus: Values, rules: Rules) -> Array:
+    """The probability of a 1 but for lapses, with shape (rows, values of the parameters)."""
+    count, kind = count_of(parameters), stimulus["kind"]
+
+    def of_kinds(name: str) -> Array:
+        x = parameters[name].T
+        x = x[stimulus["kinds"]] if len(x) > 1 else x
+        return np.broadcast_to(x, (len(stimulus["kinds"]), count)).astype(rules.dtype, order="C")
+
+    bias, prior_sd = of_kinds("bias"), of_kinds("prior_sd")
+    noise = {cue: of_kinds(f"{cue}_noise") for cue in CUES}
+
+    # The limits change no probability that matters, and keep the rules' arithmetic finite.
+    def scaled(cue: str, rows: Array) -> Array:
+        away = stimulus[cue][rows, None].astype(rules.dtype) - bias[kind[rows]]
+        return np.clip(away / noise[cue][kind[rows]], -1e9, 1e9)
+
+    a, b = (np.clip(prior_sd / noise[cue], 1e-12, 1e12) ** 2 for cue in CUES)
+    beliefs = a, b, np.clip(special.logit(of_kinds("p_common")), -1e30, 1e30)
+    alone, unity, direction, edges = (
+        stimulus[rows] for rows in ("alone", "unity", "direction", "edges")
+    )
+    p = np.empty((len(kind), count), rules.dtype)
+    u, v = (scaled(cue, alone) for cue in CUES)
+    p[alone] = rules.ndtr(np.where(np.isnan(u), v, u))
+    p[unity] = p_same(scaled("first", unity), scaled("second", unity), kind[unity], *beliefs, rules)
+    u, v = scaled("first", direction), scaled("second", edges)
+    a, b, odds = (x[kind[edges]] for x in beliefs)
+    p[direction] = p_right(u, v, stimulus["edge"], a, b, odds, rules)
+    return p
 
 
 def _merged(table: Table, only_unity: bool) -> Table:
