@@ -30,6 +30,9 @@ _MOST_POINTS, _FEWEST_POINTS = 8192, 64
 _BLOCK = 25
 #: Each of several workers gets at least so many blocks, so that all finish at about the same time.
 _BLOCKS_PER_WORKER = 4
+#: Once glibc has freed a block of this many bytes, it keeps up to twice as many for reuse. Until
+#: then it gives work arrays back after each call, and page faults can take a fifth of a fit.
+_KEPT_BYTES = 24 << 20
 
 
 def _digest(data: Data) -> int:
@@ -57,6 +60,7 @@ def _solve_some(
     some: list[tuple[int, Data]],
 ) -> list[Result | Exception]:
     seeds = [seed for seed, _ in some]
+    np.empty(_KEPT_BYTES, np.uint8)
     try:
         # Threads gain nothing on small matrices, and would change the last digits.
         with _threads().limit(limits=1, user_api="blas"):

@@ -155,7 +155,17 @@ def _climb_from(batch: Batch, known: Sequence[Peaks], starts: Sequence[Array]) -
         return list(known)
     old = Peaks.joined(known)._replace(owner=owners([len(own.heights) for own in known]))
     basis = np.eye(batch.dimensions) / 4
-    new = climb(batch.heights, np.vstack(starts), owner, basis, 0.05, 40, widest=2, known=old)
+    new = climb(
+        batch.heights,
+        np.vstack(starts),
+        owner,
+        basis,
+        gain=0.05,
+        rounds=40,
+        widest=2,
+        known=old,
+        noisy=batch.hurried,
+    )
     reached = (new.take(part) for part in batch.slices(owner))
     return [
         _distinct(Peaks.joined([before, own])) if np.isfinite(own.heights).any() else before
@@ -178,7 +188,7 @@ def find_modes(batch: Batch, seed: int, budget: int) -> list[Modes | None]:
     scrutiny = targets[0].likelihood.scrutiny
     # More dimensions need more exploring points. The first are the same for every group.
     usual = 256 if size == 2 and scrutiny <= _THOROUGH else 1024
-    count = scrutiny * usual if size <= 7 else 16_384
+    count = scrutiny * usual if size <= 7 else 4096 * min(scrutiny, _THOROUGH)
     count = min(count * int(np.clip(budget // USUAL_BUDGET, 1, _MOST_WIDENING)), budget // 8)
     points = _over_the_prior(batch.space, count, np.random.default_rng(seed))
     explored = [_best_first(points, heights) for heights in batch.heights_of_each(points)]
@@ -186,7 +196,7 @@ def find_modes(batch: Batch, seed: int, budget: int) -> list[Modes | None]:
         more = count
         while not explored[i][1].size and target.evaluations <= budget / 4:
             explored[i] = _explore(target, more := min(2 * more, 1 << 16))
-    climbs = 4 + size if scrutiny >= _THOROUGH else 2 + size // 2
+    climbs = 4 + size if scrutiny > 1 else 2 + size // 2
     starts = [spread_out(points, climbs) for points, _ in explored]
     found = _climb_from(batch, [Peaks.none(size)] * len(targets), starts)
     if scrutiny >= _THOROUGH:

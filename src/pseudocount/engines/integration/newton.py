@@ -19,6 +19,8 @@ _STEP_LENGTHS, _MAX_FAILURES = np.array([1, 2, 6, 0.5, 0.2, 0.05, 0.005]), 4
 _TRUSTED_GAIN, _TINY_GAIN = 3, 1e-5
 #: The squared distance, in sd, within which a lower point is taken to be on a peak's own slope.
 _ON_SLOPE = 6
+#: Steps of finite differences, in sd: for a local curvature, and for a `noisy` function.
+_LOCAL_STEP, _WIDEST_STEP = 0.02, 0.3
 #: In `polish`: the draws and the elite for each dimension, and the widening of each new cloud.
 _CLOUD, _ELITE, _WIDENING = 32, 6, 1.2
 
@@ -108,12 +110,14 @@ def _quadratic_fit(
     return axes / root[:, None], slope, (eigenvalues == curvature).all(axis=1), well_scaled
 
 
-def local_axes(function: Objective, places: Array, owner: Array, basis: Array) -> Array:
+def local_axes(
+    function: Objective, places: Array, owner: Array, basis: Array, noisy: bool
+) -> Array:
     """Axes one sd long by the curvature at each place, from a basis of about the right size.
 
     Where the function is not smooth, they are half the basis.
     """
-    h = np.full(len(places), 0.02)
+    h = np.full(len(places), _WIDEST_STEP if noisy else _LOCAL_STEP)
     offsets = h[:, None, None] * (_stencil(places.shape[1])[0] @ basis.mT)
     values = function(places[:, None] + offsets, owner)
     rise = values[:, 1:] - values[:, :1]
@@ -132,6 +136,7 @@ def climb(
     rounds: int,
     widest: float,
     known: Peaks | None = None,
+    noisy: bool = False,
 ) -> Peaks:
     """Newton's method, until a step would add less than `gain`.
 
@@ -150,7 +155,8 @@ def climb(
     for _ in range(rounds):
         x, old, last = ahead[active], basis[active], heights[active]
         # The best step for a second difference grows as the fourth root of the rounding error.
-        h = np.minimum(1e-3 * np.where(last > -np.inf, np.abs(last) + 16, 1e4) ** 0.25, 0.3)
+        h = 1e-3 * np.where(last > -np.inf, np.abs(last) + 16, 1e4) ** 0.25
+        h = np.minimum(h + noisy, _WIDEST_STEP)
         offsets = h[:, None, None] * (_stencil(size)[0] @ old.mT)
         values = function(x[:, None] + offsets, owner[active])
         top = values[:, 0]

@@ -110,6 +110,6 @@ def scout(surveys: Sequence[Survey], batch: Batch, budget: int) -> None:
         starts, basis = (
             np.vstack(v) for v in zip(*((s.starts, s.basis) for s in active), strict=True)
         )
-        axes = local_axes(own.heights, starts, owner, basis)
+        axes = local_axes(own.heights, starts, owner, basis, own.hurried)
         for survey, part in zip(active, own.slices(owner), strict=True):
             survey.step(axes[part])

@@ -28,8 +28,8 @@ class Likelihood:
     #: How hard to look for modes, in thousands of exploring points for 3 to 7 parameters. A model
     #: whose modes are known to be few and broad may ask for less.
     scrutiny: int = 4
-    #: A cheaper function that is within about 0.001 of it near the posterior, and need not be
-    #: smooth. Exploring points and draws use it, and the engine checks it against the other.
+    #: A cheaper function that is within about 0.001 of it near the posterior, and may have
+    #: rounding noise. The integral is made with it, and is then checked against the other.
     quick: Function | None = None
 
 
@@ -125,7 +125,7 @@ class Target:
         self.evaluations = 0
         #: A point, far outside the priors, where the likelihood failed and was taken as zero.
         self.failure = ""
-        #: Whether the likelihood's quick form stands in for it, except in a `Batch`'s `terms`.
+        #: Whether the likelihood's quick form stands in for it.
         self.hurried = False
 
     def terms(self, v: Array) -> tuple[dict[str, Array], Array, Array]:
@@ -140,12 +140,10 @@ class Target:
         log_prior = log_prior + self.likelihood.coupling(values)
         return np.where(log_prior < np.inf, log_prior, -np.inf)
 
-    def log_likelihood(self, values: Mapping[str, Array], v: Array, exact: bool = False) -> Array:
+    def log_likelihood(self, values: Mapping[str, Array], v: Array) -> Array:
         """The log likelihood at the parameters that belong to the coordinates v."""
         count, size = v.shape[1], self.likelihood.block
-        function = self.likelihood.function
-        if self.hurried and not exact:
-            function = self.likelihood.quick or function
+        function = (self.hurried and self.likelihood.quick) or self.likelihood.function
         self.evaluations += count
         if 0 < count <= size:
             return self._block(function, values, v)
@@ -191,6 +189,11 @@ class Batch:
         self.targets, self.space = targets, targets[0].space
         self.dimensions = targets[0].dimensions
 
+    @property
+    def hurried(self) -> bool:
+        """Whether the quick form of the model's likelihood is in use."""
+        return self.targets[0].hurried
+
     def slices(self, owner: Array) -> list[slice]:
         """The part of such an array that belongs to each group."""
         edges = np.searchsorted(owner, np.arange(len(self.targets) + 1)).tolist()
@@ -203,7 +206,7 @@ class Batch:
         for target, part in zip(self.targets, self.slices(owner), strict=True):
             if part.stop > part.start:
                 own = {name: column[part] for name, column in values.items()}
-                logs[part] = target.log_likelihood(own, v[:, part], exact=True)
+                logs[part] = target.log_likelihood(own, v[:, part])
                 if target.likelihood.coupling:
                     log_prior[part] = target.coupled(own, log_prior[part])
         return values, log_prior, logs

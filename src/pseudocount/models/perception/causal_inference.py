@@ -23,9 +23,6 @@ from pseudocount.tables import Table
 
 #: The quadrature's error is absolute, so far tails need the floor that lapses give.
 _LEAST_LAPSE = 0.001
-#: Once glibc has freed a block of this many bytes, it keeps up to twice as many for reuse. Until
-#: then it gives the work arrays back after each call, and page faults take a fifth of a fit.
-_KEPT_BYTES = 24 << 20
 
 
 class CausalInference(TwoCues):
@@ -93,7 +90,6 @@ class CausalInference(TwoCues):
         exact, prepared = from_response(self, group), Prepared(self, group, group)
         counts = np.concatenate([group["outcome"], group["trials"] - group["outcome"]])
         given = np.flatnonzero(counts)
-        np.empty(_KEPT_BYTES, np.uint8)
 
         @np.errstate(all="ignore")
         def quick(free: Arrays) -> Array:
@@ -108,7 +104,7 @@ class CausalInference(TwoCues):
                 total[lost] = exact.function({name: x[lost] for name, x in free.items()})
             return total
 
-        return replace(exact, quick=quick)
+        return replace(exact, quick=quick, scrutiny=2)
 
     def _read(self, source: Source) -> Table:
         if isinstance(lapse := self.priors["lapse"], float) and lapse < _LEAST_LAPSE:

@@ -7,7 +7,6 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from pseudocount.analysis.evidence.t_test import Effect
-from pseudocount.analysis.integrated import is_sampled
 from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log
 from pseudocount.display.numbers import shortened as rounded
@@ -197,8 +196,6 @@ def panel(canvas: Canvas, ax: Axes, one: Update, name: str, mass: float) -> str:
         low, high = belief.interval(mass)
         words = _bars(canvas, ax, one, kind.points.tolist())
         words += f", {percent(mass)} [{low:.6g}, {high:.6g}]"
-    if is_sampled(belief):
-        canvas.remark("Ripples are noise from sampling.")
     if one.gloss:
         canvas.remark(one.gloss)
     style.label(ax, x=short(name, 40), title=words)
