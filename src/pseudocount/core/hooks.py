@@ -107,7 +107,7 @@ class Declaration:
     labels: Mapping[str, tuple[str, ...]]
     #: The family that the groups are drawn from, if they can be pooled.
     _population: ClassVar[type[Population] | None] = None
-    _binding: Binding | None = None
+    _pc_binding: Binding | None = None
 
     def __init_subclass__(cls) -> None:
         cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
@@ -134,14 +134,14 @@ class Declaration:
         return ParameterMap(self.parameters, {}).checked(priors)
 
     @property
-    def _parameter_map(self) -> ParameterMap:
-        if self._binding:
-            return self._binding.parameters
+    def _pc_parameter_map(self) -> ParameterMap:
+        if self._pc_binding:
+            return self._pc_binding.parameters
         return ParameterMap(self.parameters, self.priors, self.labels)
 
     def __repr__(self) -> str:
         priors, parts = self.priors, []
-        if self._binding and (pooling := self._binding.procedure.pooling):
+        if self._pc_binding and (pooling := self._pc_binding.procedure.pooling):
             priors, parts = pooling.priors, ["pooled"]
             if pooling.empirical:
                 priors = {k: v for k, v in priors.items() if k not in pooling.free}
@@ -153,10 +153,10 @@ class Declaration:
     def replace(self, **arguments: Any) -> Self:
         """The same model with some priors or options changed."""
         changed = type(self)(**{**self._given, **self.settings, **arguments})
-        if self._binding is None:
+        if self._pc_binding is None:
             return changed
         return bound(
-            changed, parameter_map(changed), replace(self._binding.procedure, pooling=None)
+            changed, parameter_map(changed), replace(self._pc_binding.procedure, pooling=None)
         )
 
     # What a subclass defines. Only `response` is required.
@@ -209,7 +209,7 @@ class Declaration:
         )
         return sum(others, first)
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation()
 
 
@@ -289,12 +289,12 @@ def given_priors(model: Declaration) -> Values:
 
 def parameter_map(model: Declaration) -> ParameterMap:
     """Its coefficients and their priors."""
-    return model._parameter_map
+    return model._pc_parameter_map
 
 
 def specialisation(model: Declaration) -> Specialisation:
     """What it does in its own way."""
-    return model._specialisation()
+    return model._pc_specialisation()
 
 
 def population_family(model: type[Declaration]) -> type[Population] | None:
@@ -326,16 +326,16 @@ def bound(model: D, parameters: ParameterMap, procedure: Procedure) -> D:
         parameters=parameters.declarations,
         priors=parameters.priors,
         labels=parameters.labels,
-        _binding=Binding(parameters, procedure),
+        _pc_binding=Binding(parameters, procedure),
     )
 
 
 def unbound(model: D) -> tuple[D, Procedure]:
     """A declaration to fit, and how. `fit.model` gives the priors and the effort of its fit."""
-    if (binding := model._binding) is None:
+    if (binding := model._pc_binding) is None:
         return model, Procedure()
     declared, priors = binding.parameters.declared, binding.parameters.declared_priors
-    plain = _copied(model, parameters=declared, priors=priors, labels={}, _binding=None)
+    plain = _copied(model, parameters=declared, priors=priors, labels={}, _pc_binding=None)
     return plain, binding.procedure
 
 

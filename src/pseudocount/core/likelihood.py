@@ -89,16 +89,16 @@ class OwnLikelihood(Model):
             )
         return self._terms
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(settle=self._numbered, fast_likelihood=self._sum, design=_no_design)
 
     def _numbered(self, table: Table, procedure: Procedure) -> ParameterMap:
         shares = (name for name, parameter in self.parameters.items() if parameter.simplex)
         labels = {k: tuple(str(i + 1) for i in range(length(self.priors[k]))) for k in shares}
-        return self._parameter_map.settled(self.priors, labels)
+        return self._pc_parameter_map.settled(self.priors, labels)
 
     def _sum(self, group: Arrays) -> Likelihood:
-        terms, parameters = self._functions(), self._parameter_map
+        terms, parameters = self._functions(), self._pc_parameter_map
 
         def function(free: Arrays) -> Array:
             count = count_of(free)

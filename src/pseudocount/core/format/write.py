@@ -33,7 +33,7 @@ def checked_evidence(fit: Fitted) -> Array | float:
 def _sections(fit: Fitted) -> dict[str, Values]:
     origin, declared, table = fit.origin, fit.origin.model, fit.table
     evidence = checked_evidence(fit)
-    for name in vars(fit.model).keys() - {"priors", "labels", "parameters", "_binding"}:
+    for name in vars(fit.model).keys() - {"priors", "labels", "parameters", "_pc_binding"}:
         if vars(fit.model)[name] is not vars(declared).get(name):
             raise ParameterError(f"cannot save {fit.model}: fitting changed its {name!r}")
     given, pooling = given_priors(declared), origin.procedure.pooling

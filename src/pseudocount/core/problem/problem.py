@@ -203,7 +203,7 @@ class Problem:
         if (
             own.fast_likelihood
             and all(declared[name].each in own.fast_roles for name in self.parameters.levels)
-            and not hooks.overrides_likelihood(model, since="_specialisation")
+            and not hooks.overrides_likelihood(model, since="_pc_specialisation")
         ):
             return own.fast_likelihood(group)
         return from_response(model, group)

@@ -65,13 +65,13 @@ class Categories(ConjugateModel):
     def statistics(self, totals: Values) -> dict[str, Array]:
         return {"n": totals.get("trials", totals["rows"]), "label": totals["outcome"].astype(str)}
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            settle=self._settle,
+            settle=self._pc_settle,
             # A row is kept for each category that was seen, since later data may bring new ones.
             merge=lambda table: collapse(table, ["n"]),
-            statistics=self._counts,
-            replicate=self._replicate,
+            statistics=self._pc_counts,
+            replicate=self._pc_replicate,
             of_sample=lambda sample, future: {"n": sample.n, "counts": sample.total},
         )
 
@@ -85,7 +85,7 @@ class Categories(ConjugateModel):
             raise DataError(f"the data hold the category {label!r}, which is not a declared one")
         return declared
 
-    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
+    def _pc_settle(self, table: Table, procedure: Procedure) -> ParameterMap:
         labels = self._categories(table)
         if len(labels) < 2:
             raise DataError(f"the data hold only the categories {labels}; declare all `categories`")
@@ -94,7 +94,7 @@ class Categories(ConjugateModel):
                 f"{len(labels):,} categories in {len(table.groups):,} groups pass the limit of "
                 f"{MAX_CELLS:,} combinations; is the outcome really a column of categories?"
             )
-        parameters, named = self._parameter_map, {"theta": tuple(labels)}
+        parameters, named = self._pc_parameter_map, {"theta": tuple(labels)}
         prior = parameters.declared_priors["theta"]
         if callable(prior):
             prior = Dirichlet(np.full(len(labels), self.settings["concentration"]))
@@ -104,7 +104,7 @@ class Categories(ConjugateModel):
             replace(parameters, labels=named).checked({"theta": prior}), named
         )
 
-    def _counts(self, table: Table) -> Arrays:
+    def _pc_counts(self, table: Table) -> Arrays:
         if "counts" in table.values:
             return table.values
         labels = np.array(self.labels["theta"])
@@ -132,7 +132,7 @@ class Categories(ConjugateModel):
     def predictive(self, belief: Dirichlet, future: Values) -> DirichletMultinomial:
         return DirichletMultinomial(future["trials"], belief.alpha)
 
-    def _replicate(
+    def _pc_replicate(
         self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
     ) -> list[Statistic]:
         counts = Multinomial(s["n"], self.response(parameters, {}).p)

@@ -76,14 +76,14 @@ class Duration(ConjugateModel):
         logs = np.where(trials["censored"], response.logsf(x), response.logpdf(x))
         return weighted_total(trials["trials"], logs)
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
             check_simulation=_refuse_censoring,
-            replicate=self._replicate,
+            replicate=self._pc_replicate,
             of_sample=lambda sample, future: {"events": sample.n, "time": sample.total},
         )
 
-    def _replicate(
+    def _pc_replicate(
         self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
     ) -> list[Statistic]:
         n, size = s["n"], (how.draws, 1)

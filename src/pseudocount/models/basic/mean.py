@@ -70,16 +70,16 @@ class Mean(ConjugateModel):
             require_proper_parts("joint", joint)
             self.priors = self._given = {"joint": joint}
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            settle=self._settle,
+            settle=self._pc_settle,
             centre=lambda posterior: posterior.mode(),
-            replicate=self._replicate,
+            replicate=self._pc_replicate,
             of_sample=_of_sample,
         )
 
-    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
-        parameters, values = self._parameter_map, table.values
+    def _pc_settle(self, table: Table, procedure: Procedure) -> ParameterMap:
+        parameters, values = self._pc_parameter_map, table.values
         priors, defaults = (
             parameters.declared_priors,
             {k: p.default for k, p in parameters.declared.items()},
@@ -135,7 +135,7 @@ class Mean(ConjugateModel):
         """The sum of squares about mu if it is fixed, and otherwise about the mean."""
         return (
             s["m2"]
-            + s["weight"] * (s["mean"] - self._parameter_map.fixed.get("mu", s["mean"])) ** 2
+            + s["weight"] * (s["mean"] - self._pc_parameter_map.fixed.get("mu", s["mean"])) ** 2
         )
 
     def maximum_likelihood(self, s: Values) -> dict[str, Array]:
@@ -144,7 +144,9 @@ class Mean(ConjugateModel):
             "mu": np.where(s["n"] > 0, s["mean"], np.nan),
             "sigma": np.where(squares > 0, np.sqrt(ratio(squares, s["n"])), np.nan),
         }
-        return {name: v for name, v in estimates.items() if name not in self._parameter_map.fixed}
+        return {
+            name: v for name, v in estimates.items() if name not in self._pc_parameter_map.fixed
+        }
 
     def posterior(self, prior: Distribution, s: Values) -> Distribution:
         if isinstance(prior, RootInverseGamma):
@@ -169,7 +171,7 @@ class Mean(ConjugateModel):
         scale = np.sqrt(belief.beta / belief.alpha * (se**2 + 1 / belief.kappa))
         return StudentT(2 * belief.alpha, belief.mu, scale)
 
-    def _replicate(
+    def _pc_replicate(
         self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
     ) -> list[Statistic]:
         n, sigma, size = s["n"], parameters["sigma"], (how.draws, 1)

@@ -56,13 +56,13 @@ class Proportion(ConjugateModel):
     def predictive(self, belief: Beta, future: Values) -> BetaBinomial:
         return BetaBinomial(future["trials"], belief.alpha, belief.beta)
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            replicate=self._replicate,
+            replicate=self._pc_replicate,
             of_sample=lambda sample, future: {"n": sample.n, "successes": sample.total},
         )
 
-    def _replicate(
+    def _pc_replicate(
         self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
     ) -> list[Statistic]:
         theta = self.response(parameters, {})

@@ -82,16 +82,16 @@ class Rate(ConjugateModel):
             belief.shape, np.multiply(belief.mean(), future["exposure"])
         )
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            replicate=self._replicate,
+            replicate=self._pc_replicate,
             of_sample=lambda sample, future: {
                 "events": sample.total,
                 "exposure": sample.n * future["exposure"],
             },
         )
 
-    def _replicate(
+    def _pc_replicate(
         self, s: Arrays, parameters: Arrays, named: Collection[str], how: Replication
     ) -> list[Statistic]:
         n, exposure = s["n"].astype(np.int64), s["exposure"]

@@ -207,15 +207,15 @@ class SimilarityModel(Model):
 
         return Categorical.from_logits(at_each_value(logs, parameters, parameters.keys()))
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
             # A row with no answer can still name an exemplar.
             inputs={r: replace(self.columns[r], missing=True) for r in ("outcome", "trials")},
             read=lambda source: read_choices(source, self.settings["counted"]),
-            settle=self._settle,
+            settle=self._pc_settle,
             fast_likelihood=self._likelihood,
-            design=self._design,
-            check_simulation=self._check_simulation,
+            design=self._pc_design,
+            check_simulation=self._pc_check_simulation,
         )
 
     def _likelihood(self, group: Arrays) -> Likelihood:
@@ -238,7 +238,7 @@ class SimilarityModel(Model):
         members = np.zeros((cells.size, len(gaps)))
         np.add.at(members, (cells.repeat(sizes, axis=0).ravel(), gap), 1)
         counts = np.bincount(cells[rows["outcome"], rows["item"]], rows["trials"], cells.size)
-        scaled = self._parameter_map.priors.get("scaling", 1.0) != 1.0
+        scaled = self._pc_parameter_map.priors.get("scaling", 1.0) != 1.0
 
         @np.errstate(all="ignore")
         def function(free: Arrays) -> Array:
@@ -261,14 +261,14 @@ class SimilarityModel(Model):
 
         return Likelihood(function, block_for(self, max(members.shape)), scrutiny=1)
 
-    def _settle(self, table: Table, procedure: Procedure) -> ParameterMap:
+    def _pc_settle(self, table: Table, procedure: Procedure) -> ParameterMap:
         """The default priors of the probit rule need the number of "points" in a category."""
         categories = self.outcome_labels(table.values)
         require_two(categories)
         if self.settings["rule"] == "probit":
             if len(categories) > 2:
                 raise DataError(f"the probit rule is for two categories, not {listed(categories)}")
-            if self._parameter_map.declared_priors["noise"] == 0:
+            if self._pc_parameter_map.declared_priors["noise"] == 0:
                 raise ParameterError("noise must be above 0")
         sizes = []
         for i, group in enumerate(each_group(table)):
@@ -276,12 +276,12 @@ class SimilarityModel(Model):
             sizes += [len(self._stored(own)) for own in _exemplars(group, categories, place)]
         return settled(self, with_values(table, {"points": np.asarray(np.mean(sizes))}))
 
-    def _check_simulation(self, design: Arrays) -> None:
+    def _pc_check_simulation(self, design: Arrays) -> None:
         counts = [as_count(label) for label in self.outcome_labels(design)]
         if self.settings["counted"] is not None and not np.isnan(counts).all():
             raise ParameterError("simulated outcomes are categories, not counts; drop `counted`")
 
-    def _design(self, columns: Mapping[str, Input], design: Values) -> dict[str, Array]:
+    def _pc_design(self, columns: Mapping[str, Input], design: Values) -> dict[str, Array]:
         # A fit has its exemplars already.
         future = checked_design(columns, {"category": "", **design} if self.labels else design)
         values = future["stimulus"]

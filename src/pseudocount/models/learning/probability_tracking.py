@@ -226,11 +226,11 @@ class ProbabilityTracking(RatingModel):
 
         With one free parameter these are smooth functions of one number, which are interpolated.
         """
-        free = list(filter(self._parameter_map.is_estimated, self._own))
+        free = list(filter(self._pc_parameter_map.is_estimated, self._own))
         if len(free) != 1 or len(group["outcome"]) < 2:
             return super()._likelihood(group)
-        (name,), fixed = free, self._parameter_map.fixed
-        to_rows = self._parameter_map.to_rows
+        (name,), fixed = free, self._pc_parameter_map.fixed
+        to_rows = self._pc_parameter_map.to_rows
         answers, stimulus = self._answers(group), self.prepare(group, group)
         forth, back = (np.log, np.exp) if name == "pseudocount" else (special.logit, special.expit)
         width, size = 1 + len(answers.ends), block_for(self, len(group["outcome"]))
@@ -255,8 +255,8 @@ class ProbabilityTracking(RatingModel):
 
         return Likelihood(function, min(Likelihood.block, block_for(self, width)))
 
-    def _specialisation(self) -> Specialisation:
-        return replace(super()._specialisation(), read=self._read)
+    def _pc_specialisation(self) -> Specialisation:
+        return replace(super()._pc_specialisation(), read=self._read)
 
     # Checks of the data
 
@@ -269,7 +269,7 @@ class ProbabilityTracking(RatingModel):
             return replace(table, notices=(*table.notices, _ONE_BLOCK))
         return table
 
-    def _check_ratings(self, table: Table) -> None:
+    def _pc_check_ratings(self, table: Table) -> None:
         estimates = table.values["outcome"][table.values["trials"] > 0]
         if len(estimates) >= 10 and np.array_equal(np.unique(estimates), [0, 1]):
             raise DataError(f"every outcome is 0 or 1, as draws are; {_MIXED_UP}")

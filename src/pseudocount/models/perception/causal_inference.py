@@ -75,10 +75,10 @@ class CausalInference(TwoCues):
     }
     block_size = 1 << 17
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         inputs = {"outcome": replace(self.columns["outcome"], missing=True)}
         return replace(
-            super()._specialisation(),
+            super()._pc_specialisation(),
             inputs=inputs,
             read=self._read,
             fast_likelihood=self._likelihood,

@@ -71,7 +71,7 @@ class LightPrior(Model):
         """Orientations 15 degrees apart, with each shown eight times."""
         return {"orientation": np.tile(np.arange(0.0, 360, 15), 8)}
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(checks=[_require_degrees])
 
 

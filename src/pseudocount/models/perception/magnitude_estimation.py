@@ -136,7 +136,7 @@ class MagnitudeEstimation(Model):
 
     def derived(self, parameters: Values) -> Values:
         """The weight w of the measurement in each condition."""
-        conditions = self._parameter_map.by_condition(parameters, ("prior_sd", "noise"))
+        conditions = self._pc_parameter_map.by_condition(parameters, ("prior_sd", "noise"))
         return {
             "sensory_weight" + f"[{label}]" * bool(label): _weights(**values)[0]
             for label, values in conditions
@@ -147,9 +147,9 @@ class MagnitudeEstimation(Model):
         stimulus, condition = np.meshgrid(np.linspace(2, 21.5, 40), ["clear", "blurred"])
         return {"stimulus": stimulus.ravel(), "condition": condition.ravel()}
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            checks=[self._require_logs],
+            checks=[self._pc_require_logs],
             cautions=self._cautions,
             fast_likelihood=self._likelihood,
             fast_roles=("condition",),
@@ -188,7 +188,7 @@ class MagnitudeEstimation(Model):
 
         return Likelihood(function)
 
-    def _require_logs(self, table: Table) -> None:
+    def _pc_require_logs(self, table: Table) -> None:
         used = table.values["trials"] > 0
         for role in ("stimulus", "outcome"):
             _internal(table.values[role][used], self.settings["scale"], role)
@@ -202,5 +202,5 @@ class MagnitudeEstimation(Model):
                 "this observer cannot produce; check that both are in the same units"
             )
         spreads = ("prior_sd", "noise", "response_noise")
-        if len(n) == 1 and all(map(self._parameter_map.is_estimated, spreads)):
+        if len(n) == 1 and all(map(self._pc_parameter_map.is_estimated, spreads)):
             yield "with one condition, only the priors tell noise from response_noise"

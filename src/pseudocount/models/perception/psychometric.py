@@ -222,7 +222,7 @@ class Psychometric(Model):
 
     def derived(self, parameters: Values) -> Values:
         """Each condition's difference from the first, and the level at each `performance`."""
-        found, varying = dict[str, Array](), self._parameter_map
+        found, varying = dict[str, Array](), self._pc_parameter_map
         for name in filter(varying.is_estimated, varying.levels):
             first, *others = varying.names_of(name)
             found |= {f"{one}-{first}": parameters[one] - parameters[first] for one in others}
@@ -252,9 +252,9 @@ class Psychometric(Model):
         """Nine levels, with 100 trials at each."""
         return {"level": np.arange(1.0, 10), "trials": 100}
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
-            checks=[self._check],
+            checks=[self._pc_check],
             cautions=self._cautions,
             fast_likelihood=self._likelihood,
             fast_roles=("condition",),
@@ -262,7 +262,7 @@ class Psychometric(Model):
 
     def _likelihood(self, group: Arrays) -> Likelihood:
         """It works on probabilities, and leaves to `response` the points where one is tiny."""
-        parameters, level = self._parameter_map, group["level"][:, None]
+        parameters, level = self._pc_parameter_map, group["level"][:, None]
         sigmoid, rising = self.settings["sigmoid"], self.settings["direction"] == "rising"
         counts = np.concatenate([group["outcome"], group["trials"] - group["outcome"]])
         conditions = {name: np.arange(len(labels)) for name, labels in parameters.levels.items()}
@@ -304,7 +304,7 @@ class Psychometric(Model):
         in_logs = cache(lambda: from_response(self, group).function)
         return Likelihood(function, block_for(self, len(level)), scrutiny=1)
 
-    def _check(self, table: Table) -> None:
+    def _pc_check(self, table: Table) -> None:
         self.prepare(table.values, table.values)
         conditions = table.values["condition"]
         if distinct_labels(conditions) and (conditions == "").any():
@@ -315,7 +315,7 @@ class Psychometric(Model):
     def _cautions(self, group: Arrays) -> Iterator[str]:
         used, rising = group["trials"] > 0, self.settings["direction"] == "rising"
         group, sign = {role: column[used] for role, column in group.items()}, 1 if rising else -1
-        free, ease = self._parameter_map.is_estimated, sign * group["level"]
+        free, ease = self._pc_parameter_map.is_estimated, sign * group["level"]
         if len(set(ease.tolist())) == 1 and free("threshold") and free("width"):
             yield "the levels are all equal, so only the priors tell threshold from width"
         elif sign * _trend(group) < -_WRONG_WAY:

@@ -67,7 +67,7 @@ class TwoCues(Model):
         },
     }
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         return Specialisation(checks=[lambda table: self._check(table.values)])
 
     def _check(self, stimulus: Values) -> None:
@@ -77,8 +77,8 @@ class TwoCues(Model):
                 "some rows have neither cue; fill one in, or leave them out with `where`"
             )
         for cue in CUES:
-            if labels := self._parameter_map.levels.get(f"{cue}_noise"):
-                role = str(self._parameter_map.declared[f"{cue}_noise"].each)
+            if labels := self._pc_parameter_map.levels.get(f"{cue}_noise"):
+                role = str(self._pc_parameter_map.declared[f"{cue}_noise"].each)
                 if (~np.isnan(stimulus[cue]) & (stimulus[role] == "")).any():
                     raise DataError(
                         f"some rows have the {cue} cue but no {role}; give each one of "

@@ -187,17 +187,17 @@ class BeliefUpdating(RatingModel):
 
         return Likelihood(function, block_for(self, both.shape[1]))
 
-    def _specialisation(self) -> Specialisation:
+    def _pc_specialisation(self) -> Specialisation:
         # An empty cell of draw is a lost value, and not a trial with no evidence.
         inputs = {"draw": replace(self.columns["draw"], missing=False)}
-        return replace(super()._specialisation(), inputs=inputs, read=self._read)
+        return replace(super()._pc_specialisation(), inputs=inputs, read=self._read)
 
     def _read(self, source: Source) -> Table:
         if ("positives" in source.columns) != ("negatives" in source.columns):
             raise DataError("give both positives and negatives; for none of a kind, the number 0")
         return read_rows(self, source)
 
-    def _check_stimuli(self, table: Table) -> None:
+    def _pc_check_stimuli(self, table: Table) -> None:
         data = table.values
         self.prepare(data, data)
         if data["trials"].any() and not np.any(_draws(data)):
@@ -207,7 +207,7 @@ class BeliefUpdating(RatingModel):
         yield from super()._cautions(group)
         if not group["trials"].any():
             return
-        free = [i for i, name in enumerate(_WEIGHTS) if self._parameter_map.is_estimated(name)]
+        free = [i for i, name in enumerate(_WEIGHTS) if self._pc_parameter_map.is_estimated(name)]
         terms = self.prepare(group, group)["terms"][free]
         if free and np.linalg.matrix_rank(terms, 1e-9) < len(free):
             yield (

@@ -276,12 +276,12 @@ class CausalLearning(RatingModel):
         with_cause, without = np.tile(pairs.T, 3) * size // 4
         return dict(zip(_COUNTS, (with_cause, size, without, size), strict=True))
 
-    def _check_stimuli(self, table: Table) -> None:
+    def _pc_check_stimuli(self, table: Table) -> None:
         self.prepare(table.values, table.values)
 
     def _cautions(self, group: Arrays) -> Iterator[str]:
         yield from super()._cautions(group)
         value = self.prepare(group, group)["value"]
-        both = all(map(self._parameter_map.is_estimated, ("weight", "bias")))
+        both = all(map(self._pc_parameter_map.is_estimated, ("weight", "bias")))
         if value.size and np.ptp(value) < 1e-9 and both:
             yield "the rule gives every row one value, so only the priors tell weight from bias"

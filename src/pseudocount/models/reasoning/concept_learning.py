@@ -128,9 +128,9 @@ class ConceptLearning(RatingModel):
 
         The keywords are those of `posterior`.
         """
-        return unwrap(cls(**arguments)._generalisation(examples, np.asarray(probe)))
+        return unwrap(cls(**arguments)._pc_generalisation(examples, np.asarray(probe)))
 
-    def _generalisation(self, examples: Examples, probes: Array) -> Array:
+    def _pc_generalisation(self, examples: Examples, probes: Array) -> Array:
         logs = self._posterior(examples).log_weights
         weights = np.exp(logs) if self.settings["rule"] == "average" else logs >= logs.max() - _TIE
         return np.minimum(weights / weights.sum() @ self._space.holds, 1)[self._probes(probes)]
@@ -219,10 +219,10 @@ class ConceptLearning(RatingModel):
         return {"lessons": lessons, "probe": probes}
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
-        belongs = at_each_value(lambda own: self._belongs(own, stimulus), parameters, _STANDARD)
+        belongs = at_each_value(lambda own: self._pc_belongs(own, stimulus), parameters, _STANDARD)
         return parameters["floor"] + (parameters["ceiling"] - parameters["floor"]) * belongs
 
-    def _belongs(self, parameters: Arrays, stimulus: Values) -> Array:
+    def _pc_belongs(self, parameters: Arrays, stimulus: Values) -> Array:
         """The probability that each row's probe is in the concept."""
         if "rules" in parameters:
             # At rules = 1 some examples have no hypothesis; the limit from below is defined.
@@ -252,9 +252,9 @@ class ConceptLearning(RatingModel):
             probes = names[:: -(-len(names) // 20)].tolist()
         return {"examples": np.repeat(sets, len(probes)), "probe": np.tile(probes, len(sets))}
 
-    def _check_stimuli(self, table: Table) -> None:
+    def _pc_check_stimuli(self, table: Table) -> None:
         self._probes(table.values["probe"])
-        certain = self._parameter_map.declared_priors.get("rules") == 1
+        certain = self._pc_parameter_map.declared_priors.get("rules") == 1
         for examples in np.unique(table.values["examples"].astype(str)).tolist():
             fits = self._space.consistent(examples)[0]
             if certain and self._space.interval[fits].all():

@@ -191,9 +191,11 @@ class InversePlanning(RatingModel):
         }
 
     def _centre(self, parameters: Values, stimulus: Values) -> Array:
-        return at_each_value(lambda own: self._judged(own, stimulus), parameters, ["rationality"])
+        return at_each_value(
+            lambda own: self._pc_judged(own, stimulus), parameters, ["rationality"]
+        )
 
-    def _judged(self, parameters: Arrays, stimulus: Values) -> Array:
+    def _pc_judged(self, parameters: Arrays, stimulus: Values) -> Array:
         """The posterior probability of each row's probe."""
         beta, lost = parameters["rationality"][:, 0], stimulus["lost"]
         # Each pattern has a best action, of no regret, so its sum is at least 1.
@@ -215,7 +217,7 @@ class InversePlanning(RatingModel):
             "probe": np.tile(["A", "B", "C"], len(seen)),
         }
 
-    def _check_stimuli(self, table: Table) -> None:
+    def _pc_check_stimuli(self, table: Table) -> None:
         columns = (table.values[role].tolist() for role in (*_SCENE, "probe"))
         for *key, probe in dict.fromkeys(zip(*columns, strict=True)):
             self._scene(*key).agree(probe)

@@ -116,8 +116,8 @@ class RatingModel(Model):
     def _answers(self, group: Arrays) -> Answers:
         return Answers(group["outcome"], group["trials"], self._top, self._log_odds)
 
-    def _specialisation(self) -> Specialisation:
-        checks = [self._check_ratings, self._check_stimuli]
+    def _pc_specialisation(self) -> Specialisation:
+        checks = [self._pc_check_ratings, self._pc_check_stimuli]
         return Specialisation(
             checks=checks, cautions=self._cautions, fast_likelihood=self._likelihood
         )
@@ -134,10 +134,10 @@ class RatingModel(Model):
 
         return Likelihood(function, block_for(self, len(group["outcome"])))
 
-    def _check_ratings(self, table: Table) -> None:
+    def _pc_check_ratings(self, table: Table) -> None:
         check_unit(table.values["outcome"], self.settings["unit"], "ratings")
 
-    def _check_stimuli(self, table: Table) -> None:
+    def _pc_check_stimuli(self, table: Table) -> None:
         """Refuse a stimulus that makes no sense."""
 
     def _cautions(self, group: Arrays) -> Iterator[str]:
