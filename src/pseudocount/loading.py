@@ -15,14 +15,16 @@ from pseudocount.core.format import archive
 from pseudocount.core.format.encoding import Decoder
 from pseudocount.core.format.write import checked_evidence, is_recomputed
 from pseudocount.core.likelihood import OwnFit, OwnLikelihood
+from pseudocount.core.methods import closed_form
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.model import Model
-from pseudocount.core.problem.conjugate import ConjugateProblem
-from pseudocount.core.problem.kinds import keeps_statistics
+from pseudocount.core.problem.conjugate import ConjugateProblem, has_closed_form
+from pseudocount.core.problem.kinds import is_outgrown
 from pseudocount.core.problem.pooled import PooledProblem, asked_pooling
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.reading.files import DataFile
 from pseudocount.core.record import Fitted, Origin
+from pseudocount.core.rows import holds_rows
 from pseudocount.distributions.base import Distribution
 from pseudocount.engines.integration.integrate import Effort
 from pseudocount.engines.solution import Points, Solution
@@ -114,7 +116,7 @@ def _problem(origin: Origin, saved: Values, table: Table) -> Problem:
     parameters = replace(hooks.parameter_map(model), priors=priors, labels=labels, levels=levels)
     parameters.checked(priors)  # Its result is not kept: it would normalise shares again.
     model = hooks.bound(model, parameters, procedure)
-    if isinstance(model, hooks.ConjugateDeclaration) and "n" in table.values:
+    if isinstance(model, hooks.ConjugateDeclaration) and not holds_rows(table.values):
         return ConjugateProblem(model, table, parameters, procedure)
     return Problem(model, table, parameters, procedure)
 
@@ -143,8 +145,6 @@ def _check_solution(solution: Solution, problem: Problem) -> None:
 def _same_likelihood(fit: Fitted) -> bool:
     """Whether a user's class still gives the likelihood that was stored, at one group's maximum."""
     solution = fit.solution
-    if isinstance(fit.problem, ConjugateProblem) and not keeps_statistics(fit.origin.model):
-        return False
     if solution.peak is None or not fit.model.columns or fit.pooling:
         return True
     ml = {name: solution.ml[name] for name in fit.parameters.estimated}
@@ -152,7 +152,10 @@ def _same_likelihood(fit: Fitted) -> bool:
     at = np.flatnonzero(known & solution.reliable)[:1]
     if not len(at):
         return True
-    now = fit.take(at).problem.log_kernel({name: v[at] for name, v in ml.items()})
+    try:
+        now = fit.take(at).problem.log_kernel({name: v[at] for name, v in ml.items()})
+    except ParameterError:  # An earlier release took a response that is now refused.
+        return False
     return bool(np.allclose(now, solution.peak[at], 1e-6, 1e-3))
 
 
@@ -182,14 +185,33 @@ def load(path: str | os.PathLike[str], model: Offered = None) -> Fit:
     with archive.damage_reported(path):
         origin = _origin(chosen, described, reading)
         problem, solution = _problem(origin, described, _table(rows)), results["solution"]
+        each = problem.parameters.declared
+        lost = [k for k in problem.parameters.levels if each[k].each not in problem.table.values]
+    if lost:
+        raise DataError(
+            f"in {path}, {lost[0]} varies by a column, which is not its each= in this class. Give "
+            "the model that was fitted."
+        )
+    with archive.damage_reported(path):
+        # The first release took a closed form even where a subclass had changed its kernel.
+        stale = results["engine"] not in ("integrate", "enumerate") and not has_closed_form(
+            origin.model
+        )
         if solution is None and is_recomputed(problem):
             solution = solve(problem)
+        elif solution is None and stale:
+            solution = closed_form.solve(problem, False)
         _check_solution(solution, problem)
         _require(solution.engine == results["engine"], "it has no results from its engine")
         fit = Fitted(origin, problem, solution)
         _require(np.array_equal(problem.n, results["n"]), "the counts do not match the table")
         same = np.allclose(checked_evidence(fit), results["log_evidence"], 1e-9, 1e-6, True)
-    if not (same and (described["built_in"] or _same_likelihood(fit))):
+    if stale or is_outgrown(origin.model, type(problem)):
+        warn(
+            f"{path} was saved without the likelihood that {type(origin.model).__name__} defines, "
+            "so its results may be wrong. Fit the data again"
+        )
+    elif not (same and (described["built_in"] or _same_likelihood(fit))):
         warn(
             f"{path}: the evidence is not what pseudocount {manifest.get('pseudocount')} saved, so "
             "the model's code or the file has changed since. Fit the data again to be sure"

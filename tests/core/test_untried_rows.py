@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import stats
 
 import pseudocount as pc
 from pseudocount.models import GCM, Categories, Proportion, Psychometric
@@ -16,12 +17,10 @@ class Choice(pc.Model):
     parameters = {"lead": pc.Parameter(lambda data: pc.Normal(0, 1 / np.ptp(data["x"])))}
     columns = {"outcome": pc.Input("label"), "x": pc.Input("number")}
 
-    def prepare(self, stimulus, seen):
-        return {"x": stimulus["x"] - seen["x"].min()}
-
     def response(self, parameters, stimulus):
         first = np.arange(len(self.labels["outcome"])) == 0
-        return pc.Categorical.from_logits((parameters["lead"] * stimulus["x"])[..., None] * first)
+        x = stimulus["x"] - stimulus["x"].min()
+        return pc.Categorical.from_logits((parameters["lead"] * x)[..., None] * first)
 
 
 def same(one, other):
@@ -60,6 +59,19 @@ def test_a_category_with_no_count_is_declared_and_its_stimulus_is_not_seen():
     assert fit.model.priors["lead"] == pc.Normal(0, 0.5)
     assert fit.log_likelihood(lead=1) == pytest.approx(-3 * np.log(3) - 2 * np.log(2 + np.e**2))
     assert Categories().fit({"a": 3, "b": 0}).posterior["theta"] == pc.Dirichlet([4, 1])
+
+
+@pytest.mark.filterwarnings("ignore:threshold is pressed")
+def test_a_users_prepare_sees_the_row_though_it_sets_no_prior():
+    class Scaled(Psychometric):
+        def prepare(self, stimulus, seen):
+            return {**stimulus, "level": stimulus["level"] / seen["level"].max()}
+
+    curve = Scaled(width=1, guess=0, lapse=0).fit([1, 0, 0], level=[2, 4, 8], trials=[1, 1, 0])
+    assert curve.model.priors["threshold"] == pc.Uniform(1, 5)
+    z = 2 * stats.norm.ppf(0.95) * (np.array([2, 4]) / 8 - 1)
+    expected = stats.norm.logcdf(z[0]) + stats.norm.logsf(z[1])
+    assert curve.log_likelihood(threshold=1) == pytest.approx(expected)
 
 
 def test_only_a_new_exemplar_counts():

@@ -303,6 +303,9 @@ def test_a_check_replicates_each_cue_from_its_own_value(key):
     check = pc.check(varying(key), draws=400)
     table = check.summary()
     assert "cue" in check.stimuli and set(table["cue"]) == {"a", "b"}
+    if "censored" in case_of(key).design:
+        assert table["note"].str.starts_with("no check").all()
+        return
     # The data are from the model, so few of them lie far out in their replications.
     assert (table["tail_probability"] < 0.01).mean() < 0.1
 

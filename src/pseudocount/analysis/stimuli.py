@@ -14,13 +14,12 @@ from pseudocount.tables import Groups
 def named_stimuli(fit: Fitted, by_role: bool = False) -> dict[str, Array]:
     """Each stimulus column that the user gave, with a value for each row of the reduced data."""
     found: dict[str, Array] = {}
-    if isinstance(
-        fit.problem, ConjugateProblem
-    ):  # its table holds totals, such as that of exposure
+    # The table of a conjugate problem holds totals, such as that of exposure.
+    if isinstance(fit.problem, ConjugateProblem):
         return found
     for role, column in fit.model.columns.items():
         values = fit.table.values.get(role)
-        if values is None or role in ("outcome", "trials"):
+        if values is None or role in ("outcome", "trials", *fit.problem.outcome.marks):
             continue
         if role not in fit.origin.arguments and column.default is not None:
             default = column.check(role, column.default)

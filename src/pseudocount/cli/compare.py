@@ -99,7 +99,7 @@ def _fit_all(models: Sequence[type[Model]], given: Given) -> dict[str, Fit]:
     for label, model in ({} if fits else rivals(models, given)).items():
         data, arguments = fitting.data_arguments(type(model), given)
         fits[label] = model.fit(data, **arguments)
-    output.announce(dict.fromkeys(n for fit in fits.values() for n in record(fit).table.notices))
+    output.announce(dict.fromkeys(n for fit in fits.values() for n in record(fit).notices))
     return fits
 
 

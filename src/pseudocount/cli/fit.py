@@ -248,7 +248,7 @@ def _over_time(model: type[Model], given: Given) -> None:
     built = fitting.build_model(model, given)
     history = sequential(built, data, null=null, alternative=side, **arguments)
     found, steps = record(history), record(history).fit
-    announce(steps.table.notices)
+    announce(steps.notices)
     if given["crossing"] is None:
         columns, lines = found.columns(given["mass"]), heading(steps, given["mass"])
     else:

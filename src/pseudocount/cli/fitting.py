@@ -197,7 +197,7 @@ def run_fit(model: type[Model], given: Given) -> Fit:
     if pools(given):
         arguments |= {"pool": split_priors(model, given)[1], "empirical": given["empirical"]}
     fit = build_model(model, given).fit(data, **arguments)
-    output.announce(record(fit).table.notices)
+    output.announce(record(fit).notices)
     return fit
 
 

@@ -46,7 +46,7 @@ def _folded(old: Fit, given: Given) -> Fit:
         output.say(
             f"Note: kept the rows with {' and '.join(before.arguments['where'])}, as before."
         )
-    output.announce(record(new).table.notices[len(record(old).table.notices) :])
+    output.announce(record(new).notices[len(record(old).table.notices) :])
     return new
 
 

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, ClassVar, NamedTuple, Self, TypeVar
 
+from pseudocount.core.declare import joint, lineage
 from pseudocount.core.declare.declarations import (
     Arrays,
     Input,
@@ -17,14 +19,15 @@ from pseudocount.core.declare.declarations import (
     checked_design,
     unknown,
 )
+from pseudocount.core.declare.order import CATEGORIES
 from pseudocount.core.declare.outcome import OUTCOMES, Outcome, weighted_total
 from pseudocount.core.declare.parameter_map import ParameterMap
 from pseudocount.core.declare.priors import describe
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.declare.replicates import Replication, Sample, Statistic
 from pseudocount.core.reading.source import Source
-from pseudocount.core.rows import distinct_labels, group_sums
-from pseudocount.distributions import Distribution
+from pseudocount.core.rows import distinct_labels, group_sums, holds_rows
+from pseudocount.distributions import Distribution, Finite
 from pseudocount.engines.integration.target import Likelihood
 from pseudocount.engines.pooling.populations import Population
 from pseudocount.errors import ParameterError
@@ -59,6 +62,10 @@ class Specialisation:
     design: Callable[[Mapping[str, Input], Values], dict[str, Array]] = checked_design
     #: Refuses a design that cannot be simulated.
     check_simulation: Callable[[Arrays], None] | None = None
+    #: What serves in place of `example_arguments`.
+    examples: Values | None = None
+    #: The kind of its outcome, where that of the column does not tell.
+    outcome: type[Outcome] | None = None
 
     # The rest are for models with sufficient statistics.
 
@@ -108,17 +115,37 @@ class Declaration:
     #: The family that the groups are drawn from, if they can be pooled.
     _population: ClassVar[type[Population] | None] = None
     _pc_binding: Binding | None = None
+    _pc_arguments: Values
 
     def __init_subclass__(cls) -> None:
         cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
-        if "outcome" in cls.columns and cls.columns["outcome"].kind in ("binary", "label"):
+        kind = cls.columns["outcome"].kind if "outcome" in cls.columns else None
+        if kind in ("binary", "label"):
             cls.columns = {**cls.columns, "trials": cls.columns.get("trials", TRIALS)}
+        if "categories" in (*cls.columns, *cls.parameters) or kind != "label":
+            if cls.options.get("categories") is CATEGORIES:
+                cls.options = {k: v for k, v in cls.options.items() if v is not CATEGORIES}
+        elif "categories" not in cls.options:
+            cls.options = {**cls.options, "categories": CATEGORIES}
+
+    def __new__(cls, *positional: object, **arguments: object) -> Self:
+        """Note the constructor's arguments, so that `replace` can repeat a subclass's own."""
+        model = super().__new__(cls)
+        known = inspect.signature(cls.__init__).parameters.values() if positional else ()
+        names = [one.name for one in known if one.kind is one.POSITIONAL_OR_KEYWORD][1:]
+        model._pc_arguments = dict(zip(names, positional, strict=False)) | arguments
+        return model
 
     def __init__(self, **arguments: Any) -> None:
         known = [*self.parameters, *self.options]
         for key in arguments.keys() - known:
             raise unknown(f"argument of {type(self).__name__}", key, known)
-        self.settings = {k: option.check(k, arguments.get(k)) for k, option in self.options.items()}
+        self.settings = {
+            k: option.check(k, arguments.get(k))
+            for k, option in self.options.items()
+            # A subclass's constructor need not take a keyword that it did not declare.
+            if option is not CATEGORIES or arguments.get(k) is not None
+        }
         self.labels = {}
         self._given = {k: v for k, v in arguments.items() if k in self.parameters and v is not None}
         if unused := self.unused():
@@ -129,6 +156,9 @@ class Declaration:
             {k: p.default for k, p in self.parameters.items()} | self._given
         )
         self._given = {name: self.priors[name] for name in self._given}
+        for name, prior in self._given.items():
+            if isinstance(prior, Finite) and name in lineage.built_in_parameters(self):
+                prior.support()  # It refuses labels that are not numbers.
 
     def _checked(self, priors: Values) -> Values:
         return ParameterMap(self.parameters, {}).checked(priors)
@@ -152,7 +182,9 @@ class Declaration:
 
     def replace(self, **arguments: Any) -> Self:
         """The same model with some priors or options changed."""
-        changed = type(self)(**{**self._given, **self.settings, **arguments})
+        declared = {*type(self).parameters, joint.NAME}
+        own = {k: v for k, v in self._pc_arguments.items() if k not in declared}
+        changed = type(self)(**{**own, **self._given, **self.settings, **arguments})
         if self._pc_binding is None:
             return changed
         return bound(
@@ -189,8 +221,11 @@ class Declaration:
         return {}
 
     def outcome_labels(self, data: Values) -> Sequence[str]:
-        """For a labelled outcome, every label in order. By default, those in the data."""
-        return distinct_labels(data["outcome"])
+        """For a labelled outcome, every label in order. By default, those in the data, sorted.
+
+        The option `categories` takes its place.
+        """
+        return declared_order(self) or distinct_labels(data["outcome"])
 
     def example(self) -> Values:
         """A typical design for one participant, as values for each column but the outcome."""
@@ -259,7 +294,7 @@ class ConjugateDeclaration(Declaration):
         raise NotImplementedError
 
     def log_likelihood(self, parameters: Values, trials: Values) -> Array:
-        if "outcome" in trials:
+        if holds_rows(trials):
             return super().log_likelihood(parameters, trials)
         return (self.log_kernel(parameters, trials) + self.log_offset(trials))[..., 0]
 
@@ -273,13 +308,19 @@ def stimulus_of(rows: Values) -> dict[str, Array]:
     return {role: v for role, v in rows.items() if role not in ("outcome", "trials")}
 
 
+def declared_order(model: Declaration) -> Sequence[str]:
+    """The labels of the outcome that were given as `categories`, if any were."""
+    ours = model.options.get("categories") is CATEGORIES
+    return (ours and model.settings.get("categories")) or ()
+
+
 def outcome_of(model: Declaration) -> Outcome:
     """The kind of a model's outcome. Labels that are not its own are those of its shares."""
     if "outcome" not in model.columns:
         raise ParameterError(f"{type(model).__name__} must declare a column 'outcome'")
     kind, labels = model.columns["outcome"].kind, model.labels
     own = (labels.get("outcome") or next(iter(labels.values()), ())) if kind == "label" else ()
-    return OUTCOMES.get(kind, Outcome)(own)
+    return (specialisation(model).outcome or OUTCOMES.get(kind, Outcome))(own)
 
 
 def given_priors(model: Declaration) -> Values:
@@ -300,17 +341,6 @@ def specialisation(model: Declaration) -> Specialisation:
 def population_family(model: type[Declaration]) -> type[Population] | None:
     """The family that its groups are drawn from, if they can be pooled."""
     return model._population
-
-
-def overrides_likelihood(model: Declaration, since: str) -> bool:
-    """Whether a user's subclass changed the likelihood after the method `since` was written."""
-    for names in map(vars, (model, *type(model).__mro__)):
-        if since in names:
-            break
-        built_in = names.get("__module__", "").startswith("pseudocount.")
-        if not built_in and names.keys() & {"response", "prepare", "log_likelihood"}:
-            return True
-    return False
 
 
 def _copied(model: D, **attributes: Any) -> D:
@@ -337,6 +367,16 @@ def unbound(model: D) -> tuple[D, Procedure]:
     declared, priors = binding.parameters.declared, binding.parameters.declared_priors
     plain = _copied(model, parameters=declared, priors=priors, labels={}, _pc_binding=None)
     return plain, binding.procedure
+
+
+def with_priors(model: D, priors: Values) -> D:
+    """The model with some priors changed, and the others as they are, even if data set them."""
+    changed = model.replace(**priors)
+    if changed.priors.keys() != model.priors.keys():  # A joint prior came or went.
+        return changed
+    kept = {name: prior for name, prior in model.priors.items() if name not in priors}
+    asked = parameter_map(changed).checked({k: v for k, v in priors.items() if v is not None})
+    return _copied(changed, priors={**changed.priors, **kept, **asked})
 
 
 def restored(model: D, given: Values, defaults: Values, options: Values) -> D:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any, NoReturn, Self
 
 import numpy as np
@@ -116,6 +117,7 @@ def _no_design(columns: Mapping[str, Input], design: Values) -> NoReturn:
     )
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class OwnFit(Fit):
     """The Fit of a plain likelihood."""
 

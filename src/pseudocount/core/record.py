@@ -14,7 +14,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from pseudocount import tables
-from pseudocount.core import rows
+from pseudocount.core import hooks, rows
 from pseudocount.core.declare.declarations import Arrays, Values
 from pseudocount.core.declare.parameter_map import ParameterMap
 from pseudocount.core.declare.procedure import Pooling, Procedure
@@ -24,6 +24,8 @@ from pseudocount.core.methods.draws import marginals_of, points_of
 from pseudocount.core.methods.pool import PooledSolution, PopulationPosterior
 from pseudocount.core.methods.tails import with_rough_moments
 from pseudocount.core.problem import prediction
+from pseudocount.core.problem.guessed import order_notice
+from pseudocount.core.problem.kinds import require_kind
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.reading.files import DataFile
 from pseudocount.distributions import Distribution, Finite
@@ -55,6 +57,11 @@ def record(result: Result[R]) -> R:
     return result._record
 
 
+def rebuild(result: Result[R], changed: R) -> None:
+    """In `__post_init__`: make the record agree with fields that `dataclasses.replace` changed."""
+    object.__setattr__(result, "_record", changed)
+
+
 def first_unless(groups: Groups, value: Any) -> Any:
     """Results always have an axis of groups inside; without `by` the user sees none."""
     if groups.names:
@@ -75,10 +82,11 @@ class Origin:
 
     def with_priors(self, priors: Values) -> Origin:
         """The same request, for the model with some priors changed."""
-        return replace(self, model=self.model.replace(**priors))
+        return replace(self, model=hooks.with_priors(self.model, priors))
 
     def fit(self, kind: type[Problem], table: Table) -> Fitted:
         """Solve the problem that these data make, and warn of what is doubtful."""
+        require_kind(self.model, kind, self.procedure)
         problem = kind.of(self.model, table, self.procedure)
         fitted = Fitted(self, problem, with_rough_moments(problem, solve(problem)))
         if not fitted.solution.defined.any():
@@ -110,6 +118,11 @@ class Fitted:
     def table(self) -> Table:
         """The data, as the problem keeps them."""
         return self.problem.table
+
+    @property
+    def notices(self) -> tuple[str, ...]:
+        """What was left out or assumed in reading the data."""
+        return (*self.table.notices, *filter(None, [order_notice(self.problem)]))
 
     @property
     def groups(self) -> Groups:

@@ -41,6 +41,11 @@ def positions(labels: Array, known: tuple[str, ...], role: str) -> Array:
     return np.array([known.index(label) if label else 0 for label in seen], dtype=int)[inverse]
 
 
+def holds_rows(values: Mapping[str, Array]) -> bool:
+    """Whether these are rows of outcomes, as opposed to sufficient statistics."""
+    return {"outcome", "trials"} <= values.keys()
+
+
 def label_codes(labels: Array) -> Array:
     """A number for each label that is the same in every run, for use in checksums."""
     distinct, inverse = np.unique(labels.astype(str), return_inverse=True)
@@ -79,9 +84,9 @@ def join(old: Table, new: Table) -> Table:
         raise DataError(
             f"the fit is grouped by {was} and the new data by {now}; give the same `by`"
         )
-    if {k: v.shape[1:] for k, v in old.values.items()} != {
-        k: v.shape[1:] for k, v in new.values.items()
-    }:
+    shapes = [{k: v.shape[1:] for k, v in table.values.items()} for table in (old, new)]
+    noted = new.settled.get("noted")
+    if shapes[0] != shapes[1] or old.settled.get("noted", noted) != noted:
         raise DataError("the new data must have the same kinds of column as the old")
     groups, old_at, new_at = old.groups.union(replace(new.groups, names=old.groups.names))
     joined = replace(

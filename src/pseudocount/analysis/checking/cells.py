@@ -8,6 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.declare.lineage import age_of_change
 from pseudocount.core.declare.parameter_map import count_of
 from pseudocount.core.declare.replicates import AT_ONCE, Replication, Statistic
 from pseudocount.core.hooks import stimulus_of
@@ -88,20 +89,26 @@ def replicated(
     """
     problem = fit.problem
     if isinstance(problem, ConjugateProblem):
-        if not (replicate := problem.specialisation.replicate):
+        replicate = problem.specialisation.replicate
+        if not replicate or age_of_change(fit.model, "response", "log_kernel") < np.inf:
             name = type(fit.model).__name__
             raise ParameterError(f"{name} keeps too little of its data to be checked")
         parameters = fit.parameters.to_rows(values)
         for one in replicate(group, parameters, fit.origin.arguments.keys(), how):
             yield replace(one, n=one.n.astype(np.int64)), np.zeros(1, dtype=int)[one.cells]
         return
-    stimulus = stimulus_of(group)
+    stimulus = {k: v for k, v in stimulus_of(group).items() if k not in problem.outcome.marks}
     first = cell = np.arange(len(group["trials"]))
     if not fit.model.ordered:
         first, cell = row_codes(list(stimulus.values()), len(cell))
     n = np.bincount(cell, group["trials"])
-    design = {role: column[first] for role, column in stimulus.items()} | {"trials": n}
+    design = {**_part(stimulus_of(group), first), "trials": n}
     used, kept = np.flatnonzero(n), np.flatnonzero(n[cell])
+    if why := problem.outcome.obstacle(group):
+        means = np.bincount(cell, group["trials"] * group["outcome"])[used] / n[used]
+        nothing = np.full((how.draws, len(used)), np.nan)
+        yield Statistic("mean", n[used].astype(np.int64), means, nothing, note=why), first[used]
+        return
     kept = kept[np.argsort(cell[kept], kind="stable")]
     size = max(1, AT_ONCE // (how.draws * (len(problem.outcome.labels) or 1)))
     blocks = np.split(used, range(size, len(used), size))

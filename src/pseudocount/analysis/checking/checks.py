@@ -17,7 +17,7 @@ from pseudocount.core.fit import summary
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.methods.draws import resampled
 from pseudocount.core.problem.conjugate import ConjugateProblem
-from pseudocount.core.record import Fitted, Result, record
+from pseudocount.core.record import Fitted, Result, rebuild, record
 from pseudocount.display import notebook
 from pseudocount.distributions.base import checked, checked_mass
 from pseudocount.engines.solution import Points
@@ -79,6 +79,12 @@ class Check(Result[Replicated]):
     draws: int
     #: The names of the columns of `summary` that hold the stimulus.
     stimuli: tuple[str, ...]
+
+    def __post_init__(self) -> None:
+        own = self._record
+        if (record(self.fit), self.mass, self.draws) != (own.fit, own.mass, own.draws):
+            rebuild(self, record(check(self.fit, self.mass, self.draws, own.seed)))
+            object.__setattr__(self, "stimuli", self._record.stimuli)
 
     def summary(self) -> Any:
         """A data frame with a row for each group, stimulus and statistic."""

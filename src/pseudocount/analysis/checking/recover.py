@@ -205,6 +205,10 @@ class Recovery(Result[Study]):
     #: What was left out while the design was read.
     notices: tuple[str, ...]
 
+    def __post_init__(self) -> None:
+        if (self.models, self.mass) != (self._record.models, self._record.mass):
+            raise ParameterError("other models or another mass need new fits; call recover again")
+
     def summary(self) -> Any:
         """A data frame with the `correlation` and `coverage` of each parameter of each model."""
         return make_frame(self._record.columns(), self._record.backend)
@@ -277,9 +281,9 @@ def recover(
                 name: model.fit(one.data, **one.arguments_for(model), **effort)
                 for name, model in named.items()
             }
+            contests += _confused(label, fits) if len(fits) > 1 else ()
         doubtful += sum(int((~record(fit).solution.reliable).sum()) for fit in fits.values())
         parameters += _recovered(label, one, record(fits[label]), mass)
-        contests += _confused(label, fits) if len(fits) > 1 else ()
     if doubtful:
         warn(f"{doubtful:,} of the fits failed or are unreliable; a larger budget may mend them")
     used = {label: one.problem.model for label, one in made.items()}

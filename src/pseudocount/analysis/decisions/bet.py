@@ -19,7 +19,7 @@ from pseudocount.core.fit.fit import Fit
 from pseudocount.core.fit.hypotheses import exp, finite_parameter
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.problem.prediction import predictive
-from pseudocount.core.record import Fitted, Result, record
+from pseudocount.core.record import Fitted, Result, rebuild, record
 from pseudocount.display.numbers import from_log, significant
 from pseudocount.distributions import Distribution, Finite
 from pseudocount.distributions.base import Univariate, checked, unwrap
@@ -193,6 +193,13 @@ class Bet(Result[Wager]):
 
     stake: float
     win: float
+
+    def __post_init__(self) -> None:
+        own = self._record
+        if (self.stake, self.win) != (own.stake, own.win):
+            rebuild(
+                self, wager(own.subject, own.event, self.stake, self.win, own.utility, own.wealth)
+            )
 
     @property
     def probability(self) -> Any:

@@ -214,6 +214,10 @@ class Decision(Result[Choice]):
 
     actions: tuple[Any, ...]
 
+    def __post_init__(self) -> None:
+        if tuple(self.actions) != tuple(self._record.loss.actions):
+            raise ParameterError("other actions need their own losses; call decide again")
+
     def _by_action(self, values: Array) -> dict[Hashable, Array]:
         return {action: unwrap(v) for action, v in zip(self.actions, values, strict=True)}
 

@@ -15,7 +15,7 @@ from pseudocount.analysis.stimuli import totals_by_stimulus
 from pseudocount.core.declare.declarations import Arrays
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.fit.null import BayesFactor, require_proper
-from pseudocount.core.record import Fitted, Result, first_unless, record
+from pseudocount.core.record import Fitted, Result, first_unless, rebuild, record
 from pseudocount.display import notebook
 from pseudocount.distributions import Finite, Mixture
 from pseudocount.errors import DataError, ParameterError, warn
@@ -27,6 +27,16 @@ class Comparison(Result[Weighing]):
 
     fits: Mapping[str, Fit]
     prior: Finite
+
+    def __post_init__(self) -> None:
+        fits, prior = {name: record(fit) for name, fit in self.fits.items()}, self.prior
+        if list(fits.items()) == list(self._record.fits.items()) and prior is self._record.prior:
+            return
+        if set(prior.labels) != set(fits):
+            raise ParameterError(f"give a prior weight to each of {', '.join(fits)}, and no other")
+        weights = [prior.log_weights[prior.labels.index(name)] for name in fits]
+        summed = _comparable(fits) or self._record.summed
+        rebuild(self, Weighing(fits, Finite(list(fits), log_weights=weights), summed))
 
     @property
     def posterior(self) -> Finite:
@@ -107,17 +117,24 @@ def compare(
         raise ParameterError("two fits have the same name; give them as {name: fit}")
     if prior is not None and set(map(str, prior)) != set(names):
         raise ParameterError(f"give a prior weight to each of {', '.join(names)}, and no other")
-    named, first = dict(zip(names, map(record, given), strict=True)), record(given[0])
-    summed = any(fit.pooling or fit.groups.labels != first.groups.labels for fit in named.values())
-    for name, fit in named.items():
-        require_proper(fit)
-        if difference := _difference(first, fit, summed):
-            raise DataError(f"{names[0]!r} and {name!r} are fits of different data: {difference}")
+    named = dict(zip(names, map(record, given), strict=True))
+    summed = _comparable(named)
     weights = None if prior is None else [{str(k): v for k, v in prior.items()}[k] for k in names]
     weighing = Weighing(named, Finite(names, weights), summed)
     if said := weighing.caveat():
         warn(said)
     return Comparison(weighing, dict(zip(names, given, strict=True)), weighing.prior)
+
+
+def _comparable(fits: Mapping[str, Fitted]) -> bool:
+    """Refuse fits of different data, and say whether these can be compared only as wholes."""
+    leader, first = next(iter(fits.items()))
+    summed = any(fit.pooling or fit.groups.labels != first.groups.labels for fit in fits.values())
+    for name, fit in fits.items():
+        require_proper(fit)
+        if difference := _difference(first, fit, summed):
+            raise DataError(f"{leader!r} and {name!r} are fits of different data: {difference}")
+    return summed
 
 
 def _difference(one: Fitted, other: Fitted, summed: bool) -> str:

@@ -16,7 +16,7 @@ from pseudocount.core.hooks import ConjugateDeclaration, unbound
 from pseudocount.core.methods.choice import solve
 from pseudocount.core.model import Model
 from pseudocount.core.problem.conjugate import ConjugateProblem
-from pseudocount.core.problem.kinds import keeps_statistics
+from pseudocount.core.problem.kinds import keeps_statistics, require_response
 from pseudocount.core.problem.problem import Problem, StepwiseProblem, source_for, with_defaults
 from pseudocount.core.problem.untried import without_untried
 from pseudocount.core.record import Fitted, Origin, Result
@@ -86,6 +86,7 @@ class Steps:
         return replace(last, problem=problem), ends
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class History(Result[Steps]):
     """The results after each row of the data. `step` counts the rows of a group from 1."""
 
@@ -105,7 +106,7 @@ class History(Result[Steps]):
     def _repr_html_(self) -> str:
         steps, fit = self._record, self._record.fit
         lines = summary.heading(fit, 0.95) + ([steps.test.direction] if steps.null else [])
-        return notebook.table(steps.columns(0.95), lines, len(fit.by), fit.table.notices)
+        return notebook.table(steps.columns(0.95), lines, len(fit.by), fit.notices)
 
     def __repr__(self) -> str:
         steps = self._record
@@ -139,6 +140,7 @@ def sequential(
     rows = in_order(source.rows())
     summed = isinstance(model, ConjugateModel) and keeps_statistics(model)
     if not summed:
+        require_response(model)
         rows = without_untried(model, with_defaults(model.columns, rows))
     if not len(rows.index):
         raise DataError("there are no observations to follow")

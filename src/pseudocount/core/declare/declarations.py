@@ -75,6 +75,10 @@ class Input:
         return np.where(absent, np.nan, values)
 
 
+class Noted(Input):
+    """A column that changes the model by being given, even if it holds only its default."""
+
+
 @dataclass(frozen=True)
 class Option:
     """A choice about the form of a model, which is not estimated."""

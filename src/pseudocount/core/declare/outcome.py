@@ -10,7 +10,16 @@ import numpy as np
 from pseudocount.core.declare.declarations import Arrays
 from pseudocount.core.declare.replicates import Replication, Statistic
 from pseudocount.core.rows import label_codes, positions
-from pseudocount.distributions import Bernoulli, Binomial, Categorical, Distribution, Multinomial
+from pseudocount.distributions import (
+    Bernoulli,
+    BetaBinomial,
+    Binomial,
+    Categorical,
+    Distribution,
+    Mixture,
+    Multinomial,
+)
+from pseudocount.distributions.base import Univariate, format_value
 from pseudocount.distributions.combined.observed import log_observed
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
@@ -45,6 +54,8 @@ class Outcome:
     summed: ClassVar[tuple[str, ...]] = ("trials",)
     #: What a row holds when it has no outcome.
     blank: ClassVar[float | str] = 0.0
+    #: Further roles that say what was observed. They are scored whatever `prepare` keeps.
+    marks: ClassVar[tuple[str, ...]] = ()
 
     def absent(self, outcome: Array) -> Array:
         """Which of the outcomes that were read are missing."""
@@ -58,9 +69,14 @@ class Outcome:
         """Counts and log probabilities, whose products add up to each row's log likelihood."""
         return [(rows["trials"], log_observed(response, rows["outcome"]))]
 
-    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
+    def fingerprint(self, rows: Arrays) -> dict[str, Array]:
         """Values for each row, by whose totals two fits are known to be of the same data."""
+        outcome, trials = rows["outcome"], rows["trials"]
         return {"n": trials, "sum": trials * outcome, "squares": trials * outcome**2}
+
+    def obstacle(self, rows: Arrays) -> str:
+        """Why data like one group's cannot be simulated, if they cannot."""
+        return ""
 
     def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
         """The distribution of a future outcome: for a choice, of its counts in "trials"."""
@@ -78,6 +94,26 @@ class Outcome:
         order = np.argsort(cell, kind="stable")
         each = np.repeat(rows["outcome"][order], rows["trials"][order].astype(np.int64))
         return how.measurements(predicted, n, each)
+
+
+class Censored(Outcome):
+    """A number that, where "censored" is 1, is known only to be exceeded."""
+
+    marks = ("censored",)
+    UNKNOWN = "no check: the times at which durations would have been cut short are unknown"
+
+    def terms(self, response: Distribution, rows: Arrays) -> list[tuple[Array, Array]]:
+        if not np.any(cut := rows.get("censored", 0)):
+            return super().terms(response, rows)
+        assert isinstance(response, Univariate)
+        x = rows["outcome"]
+        return [(rows["trials"], np.where(cut, response.logsf(x), response.logpdf(x)))]
+
+    def fingerprint(self, rows: Arrays) -> dict[str, Array]:
+        return super().fingerprint(rows) | {"censored": rows["trials"] * rows.get("censored", 0)}
+
+    def obstacle(self, rows: Arrays) -> str:
+        return self.UNKNOWN if self.fingerprint(rows)["censored"].any() else ""
 
 
 class Count(Outcome):
@@ -103,8 +139,8 @@ class Binary(Count):
         successes = rows["outcome"]
         return [(successes, response.log_p), (rows["trials"] - successes, response.log_q)]
 
-    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
-        return {"n": trials, "sum": outcome}
+    def fingerprint(self, rows: Arrays) -> dict[str, Array]:
+        return {"n": rows["trials"], "sum": rows["outcome"]}
 
     def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
         return Binomial(future["trials"], response.pmf(1), response.pmf(0))
@@ -113,6 +149,15 @@ class Binary(Count):
         self, predicted: Distribution, n: Array, cell: Array, rows: Arrays, how: Replication
     ) -> list[Statistic]:
         return how.choices(predicted, n, np.bincount(cell, rows["outcome"]))
+
+
+def _entries(response: Distribution) -> set[int]:
+    """How many values it is over, where its form says so. A mixture's parts may differ."""
+    if isinstance(response, Mixture):
+        return set().union(*map(_entries, response.components))
+    if isinstance(response, Categorical | Bernoulli):
+        return {response.log_p.shape[-1] if isinstance(response, Categorical) else 2}
+    return {int(np.max(response.n)) + 1} if isinstance(response, Binomial | BetaBinomial) else set()
 
 
 class Labelled(Outcome):
@@ -128,17 +173,34 @@ class Labelled(Outcome):
     def encoded(self, outcome: Array) -> Array:
         return positions(outcome, self.labels, "an outcome") if self.labels else outcome
 
-    def fingerprint(self, outcome: Array, trials: Array) -> dict[str, Array]:
-        return {"n": trials, "labels": trials * label_codes(outcome)}
+    def _require_entries(self, response: Distribution) -> None:
+        if self.labels and (sizes := _entries(response) - {len(self.labels)}):
+            raise ParameterError(
+                f"response gives the chances of {min(sizes)} outcomes, but there are "
+                f"{len(self.labels)} labels: {format_value(np.array(self.labels))}. Declare them "
+                "all, in order, with --categories (categories= in Python)"
+            )
+
+    def terms(self, response: Distribution, rows: Arrays) -> list[tuple[Array, Array]]:
+        self._require_entries(response)
+        return super().terms(response, rows)
+
+    def fingerprint(self, rows: Arrays) -> dict[str, Array]:
+        return {"n": rows["trials"], "labels": rows["trials"] * label_codes(rows["outcome"])}
 
     def in_trials(self, response: Distribution, future: Arrays) -> Distribution:
         if not isinstance(response, Categorical | Bernoulli):
             raise ParameterError(
                 f"for a labelled outcome, response must be a Categorical, not {response}"
             )
+        self._require_entries(response)
         return Multinomial(future["trials"], response.p)
 
     def as_rows(self, drawn: Array) -> tuple[Array, Array, dict[str, Array]]:
+        if not self.labels:
+            raise ParameterError(
+                "simulated outcomes need labels; give --categories (categories= in Python)"
+            )
         kept = drawn > 0
         kept[..., 0] |= ~kept.any(axis=-1)  # A stimulus with no trials is still part of the design.
         person, stimulus, choice = np.nonzero(kept)

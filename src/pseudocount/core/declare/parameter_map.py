@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from pseudocount.core.declare import joint
-from pseudocount.core.declare.declarations import Arrays, Parameter, Values, unknown
+from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Values, unknown
 from pseudocount.core.declare.priors import checked_prior
 from pseudocount.core.rows import distinct_labels, positions
 from pseudocount.distributions import Distribution
@@ -194,15 +194,29 @@ class ParameterMap:
         fixed = {k: np.broadcast_to(v, (*front, *np.shape(v))) for k, v in self.fixed.items()}
         return {**fixed, **values}
 
-    def places(self, rows: Arrays, seen: Arrays) -> dict[str, Array]:
+    def require_labels(self, rows: Arrays, seen: Arrays, columns: Mapping[str, Input]) -> None:
+        """Refuse rows that would take the value of a label that is not theirs."""
+        for name, parameter in self.declared.items():
+            if not (role := parameter.each) or not (name in self.levels or self.is_estimated(name)):
+                continue
+            if not (known := self.levels.get(name) or distinct_labels(seen[role])):
+                continue
+            positions(rows[role], known, role)
+            blank, unlabelled = rows[role] == "", (seen[role] == "").any()
+            if columns[role].missing:  # An empty cell says that the parameter does not apply.
+                refused = name in self.levels and blank.all() and not unlabelled
+            else:  # A prediction need not repeat the only label.
+                refused = blank.any() and (name in self.levels or unlabelled)
+            if refused and blank.size:
+                raise DataError(
+                    f"{name} differs by {role}; give one of {', '.join(known)}"
+                    + f". Some rows have a {role} and some have none" * (not blank.all())
+                )
+
+    def places(self, rows: Arrays) -> dict[str, Array]:
         """For each parameter that varies, the place of each row's label among its levels."""
-        found = {}
-        for name, labels in self.levels.items():
-            role = str(self.declared[name].each)
-            if (rows[role] == "").all() and (seen[role] != "").all():
-                raise DataError(f"{name} differs by {role}; give one of {', '.join(labels)}")
-            found[name] = positions(rows[role], labels, role)
-        return found
+        roles = {name: str(self.declared[name].each) for name in self.levels}
+        return {k: positions(rows[role], self.levels[k], role) for k, role in roles.items()}
 
     def to_rows(self, free: Arrays, places: Arrays | None = None) -> dict[str, Array]:
         """From m values of the free coefficients to the parameters as `response` takes them.

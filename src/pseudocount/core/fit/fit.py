@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, Self, TypeVar
 
@@ -17,6 +17,7 @@ from pseudocount.core.fit import from_data, functions, marginals, summary
 from pseudocount.core.fit.hypotheses import Odds, weigh
 from pseudocount.core.fit.null import against
 from pseudocount.core.methods.draws import marginals_of
+from pseudocount.core.problem.kinds import require_kind
 from pseudocount.core.problem.problem import source_for
 from pseudocount.core.reading.files import repetition
 from pseudocount.core.reading.source import is_table
@@ -62,6 +63,7 @@ def posterior(fit: Fitted) -> Mapping[str, Distribution]:
     )
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Fit(Result[Fitted]):
     """Estimates, posterior and evidence, for one set of data or for each of its groups.
 
@@ -74,10 +76,11 @@ class Fit(Result[Fitted]):
     (0.75, Beta(4, 2))
     """
 
-    @property
-    def model(self) -> Any:
-        """The model, with the priors that were used."""
-        return self._record.model
+    #: The model, with the priors that were used.
+    model: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "model", self._record.model)
 
     def _shaped(self, value: Array | Distribution | Points) -> Any:
         return self._record.shaped(value)
@@ -99,9 +102,9 @@ class Fit(Result[Fitted]):
 
     @property
     def notices(self) -> tuple[str, ...]:
-        """What was left out while the data were read, and which priors were set from them."""
+        """What was left out or assumed while the data were read, and which priors they set."""
         caveat = from_data.caveat("the log evidence", {"": self._record})
-        return (*self._record.table.notices, *filter(None, [caveat]))
+        return (*self._record.notices, *filter(None, [caveat]))
 
     @property
     def engine(self) -> str:
@@ -225,6 +228,7 @@ class Fit(Result[Fitted]):
         """
         old, origin, kind = self._record, self._record.origin, type(self._record.problem)
         old.require_whole()
+        require_kind(origin.model, kind, origin.procedure)
         procedure, reading = origin.procedure.with_keywords(arguments)
         kept = {k: v for k, v in origin.arguments.items() if is_table(data) or k == "success"}
         source = source_for(origin.model, data, {**kept, **reading})

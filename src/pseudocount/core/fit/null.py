@@ -15,6 +15,7 @@ from pseudocount.core.fit.events import Arc, Event
 from pseudocount.core.fit.from_data import caveat
 from pseudocount.core.fit.hypotheses import exp
 from pseudocount.core.methods.choice import solve
+from pseudocount.core.problem.guessed import matched_labels
 from pseudocount.core.record import Fitted
 from pseudocount.display.numbers import from_log, shortened
 from pseudocount.distributions.base import Distribution, Univariate
@@ -212,8 +213,11 @@ def _in_own_turn(fit: Fitted, name: str, value: float) -> float:
 
 def _held(fit: Fitted, values: Values) -> _Hypothesis:
     held = fit.problem.holding({k: _in_own_turn(fit, k, v) for k, v in values.items()})
-    text = ", ".join(f"{name} = {describe(held.parameters.priors[name])}" for name in values)
-    return _Hypothesis.of(solve(held, evidence_only=True), text)
+    texts = []
+    for name, value in ((name, held.parameters.priors[name]) for name in values):
+        labels = matched_labels(held, name, value)
+        texts.append(f"{name} = {describe(value)}" + f" for {labels}" * bool(labels))
+    return _Hypothesis.of(solve(held, evidence_only=True), ", ".join(texts))
 
 
 def _part(fit: Fitted, name: str, event: Event) -> _Hypothesis:

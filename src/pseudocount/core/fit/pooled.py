@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Any, NoReturn
 
 import numpy as np
@@ -70,13 +71,15 @@ def public(fit: Fitted) -> Fit:
     return PooledFit(fit) if fit.pooling else Fit(fit)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class PopulationFit(Result[PopulationPosterior]):
     """What a pooled fit says of the population that its groups come from."""
 
-    @property
-    def priors(self) -> Values:
-        """Each hyperparameter's prior, or the value at which it was held."""
-        return self._record.problem.pooling.priors
+    #: Each hyperparameter's prior, or the value at which it was held.
+    priors: Values = field(init=False)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "priors", self._record.problem.pooling.priors)
 
     @property
     def posterior(self) -> Mapping[str, Any]:
@@ -109,6 +112,7 @@ class PopulationFit(Result[PopulationPosterior]):
         return f"<Population of {self._record.problem.model}>"
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class PooledFit(Fit):
     """A fit whose groups share a population (Gelman et al., 2013, chapter 5).
 

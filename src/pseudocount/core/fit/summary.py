@@ -161,7 +161,7 @@ def html(fit: Fitted) -> str:
     first = fit.take(np.arange(notebook.MAX_ROWS)) if size > notebook.MAX_ROWS else fit
     columns = summarise(first, 0.95)
     total = len(columns["parameter"]) // len(first.groups) * size
-    return notebook.table(columns, heading(fit, 0.95), len(fit.by), fit.table.notices, total)
+    return notebook.table(columns, heading(fit, 0.95), len(fit.by), fit.notices, total)
 
 
 def criteria(fit: Fitted) -> dict[str, Array]:

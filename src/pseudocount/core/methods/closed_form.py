@@ -6,7 +6,7 @@ import numpy as np
 
 from pseudocount.core.declare import joint
 from pseudocount.core.declare.parameter_map import ParameterMap
-from pseudocount.core.problem.conjugate import ConjugateProblem
+from pseudocount.core.problem.conjugate import ConjugateProblem, has_closed_form
 from pseudocount.core.problem.problem import Problem
 from pseudocount.distributions import Dirichlet, Distribution, Finite, Flat, Mixture, Truncated
 from pseudocount.engines.exact import conjugate
@@ -24,6 +24,8 @@ def accepts(problem: Problem) -> bool:
     """Whether the problem has a closed form, and the user has not asked to integrate anyway."""
     free, engine = problem.parameters.free, problem.procedure.effort.engine
     if not isinstance(problem, ConjugateProblem) or len(free) != 1 or engine != "auto":
+        return False
+    if not has_closed_form(problem.model):
         return False
     ((name, prior),) = free.items()
     densities = [part for part in conjugate.leaves(prior) if not isinstance(part, Finite)]

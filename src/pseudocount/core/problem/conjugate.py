@@ -10,6 +10,7 @@ from typing import Self
 import numpy as np
 
 from pseudocount.core.declare.declarations import Arrays
+from pseudocount.core.declare.lineage import age, age_of_change
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.hooks import ConjugateDeclaration, Declaration, specialisation
 from pseudocount.core.problem.problem import Problem, source_for
@@ -19,6 +20,11 @@ from pseudocount.engines.integration.target import Likelihood
 from pseudocount.errors import LimitError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table
+
+
+def has_closed_form(model: Declaration) -> bool:
+    """Whether `posterior` still belongs to `log_kernel`. If not, the kernel is integrated."""
+    return age_of_change(model, "log_kernel") >= age(model, "statistics", "posterior")
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -10,14 +11,15 @@ from typing import Any, Self
 import numpy as np
 
 from pseudocount.core import hooks, rows
-from pseudocount.core.declare import joint
-from pseudocount.core.declare.declarations import Arrays, Input, Values
+from pseudocount.core.declare import joint, lineage
+from pseudocount.core.declare.declarations import Arrays, Input, Noted, Values
+from pseudocount.core.declare.order import checked_order
 from pseudocount.core.declare.outcome import OUTCOMES, Outcome
 from pseudocount.core.declare.parameter_map import ParameterMap, count_of
 from pseudocount.core.declare.priors import length
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.hooks import Declaration, Specialisation, outcome_of, specialisation
-from pseudocount.core.problem.untried import without_untried
+from pseudocount.core.problem.untried import only_data, without_untried
 from pseudocount.core.reading.source import Source
 from pseudocount.distributions import Distribution
 from pseudocount.distributions.posteriors.refined import plain
@@ -39,6 +41,8 @@ def source_for(model: Declaration, data: Any, arguments: Values) -> Source:
 def with_defaults(columns: Mapping[str, Input], table: Table) -> Table:
     """The table with each column that was not given, and no weight on rows with no outcome."""
     values, count, notices = dict(table.values), len(table.index), table.notices
+    telling = [role for role, column in columns.items() if isinstance(column, Noted)]
+    noted = {"noted": [role for role in telling if role in values]} if telling else {}
     for role, column in columns.items():
         if role not in values and column.default is not None:
             shape = (count, 1) if column.many else count
@@ -49,6 +53,7 @@ def with_defaults(columns: Mapping[str, Input], table: Table) -> Table:
     if absent.any():
         values["outcome"] = np.where(absent, outcome.blank, values["outcome"])
         notices += (f"{absent.sum():,} rows have no outcome; only their stimulus is used",)
+    table = replace(table, settled={**table.settled, **noted})
     return replace(table, values=values, notices=notices)
 
 
@@ -63,11 +68,21 @@ def read_rows(model: Declaration, source: Source) -> Table:
     return with_defaults(model.columns, replace(table, values=values))
 
 
+def _outcome_labels(model: Declaration, table: Table) -> dict[str, tuple[str, ...]]:
+    """The order of a labelled outcome, unless the model settles that from its statistics."""
+    labelled = "outcome" in model.columns and model.columns["outcome"].kind == "label"
+    if not labelled or (specialisation(model).settle and not rows.holds_rows(table.values)):
+        return {}
+    if declared := hooks.declared_order(model):
+        seen = rows.distinct_labels(table.values.get("outcome", np.empty(0, dtype=str)))
+        return {"outcome": checked_order(declared, seen)}
+    return {"outcome": tuple(model.outcome_labels(table.values))}
+
+
 def settled(model: Declaration, table: Table) -> ParameterMap:
     """The model's parameters, with the priors and labels that these data give them."""
-    parameters, labels = hooks.parameter_map(model), {}
-    if model.columns["outcome"].kind == "label":
-        labels["outcome"] = tuple(model.outcome_labels(table.values))
+    parameters = hooks.parameter_map(model)
+    labels = dict(parameters.labels)
     known = {**model.settings, **table.values}
     priors = parameters.declared_priors
     priors = parameters.checked({k: p(known) if callable(p) else p for k, p in priors.items()})
@@ -91,9 +106,13 @@ class Prepared:
         self.rows = dict(model.prepare(hooks.stimulus_of(rows), hooks.stimulus_of(seen)))
         self.rows["trials"] = rows.get("trials", np.ones(1))
         if "outcome" in rows:
-            self.rows["outcome"] = outcome_of(model).encoded(rows["outcome"])
+            outcome = outcome_of(model)
+            self.rows = {role: rows[role] for role in outcome.marks if role in rows} | self.rows
+            self.rows["outcome"] = outcome.encoded(rows["outcome"])
         self._map = hooks.parameter_map(model)
-        self._places = self._map.places(rows, seen)
+        if "outcome" not in rows:  # Fitted rows were checked all together.
+            self._map.require_labels(rows, seen, model.columns)
+        self._places = self._map.places(rows)
 
     def parameters(self, free: Arrays) -> dict[str, Array]:
         """From m values of the free coefficients to the parameters as `response` takes them."""
@@ -131,12 +150,16 @@ class Problem:
     @classmethod
     def of(cls, model: Declaration, table: Table, procedure: Procedure) -> Self:
         """Check the data, and settle the coefficients and their priors."""
+        model = copy.copy(model)  # A user's hook may keep what it finds.
+        data = only_data(model, table) if lineage.by_user(model, "prepare") else table
         parameters = hooks.parameter_map(model).varying(table.values)
+        parameters.require_labels(table.values, table.values, model.columns)
+        parameters = replace(parameters, labels=_outcome_labels(model, data))
         model = hooks.bound(model, parameters, procedure)
         own = specialisation(model)
         for check in own.checks:
             check(table)
-        parameters = own.settle(table, procedure) if own.settle else settled(model, table)
+        parameters = own.settle(data, procedure) if own.settle else settled(model, data)
         parameters = replace(parameters, priors=_plain(parameters.priors))
         return cls(hooks.bound(model, parameters, procedure), table, parameters, procedure)
 
@@ -176,7 +199,7 @@ class Problem:
 
     def fingerprint(self) -> dict[str, Array]:
         """Totals of each group's outcomes, by which two fits are known to be of the same data."""
-        terms = self.outcome.fingerprint(self.table.values["outcome"], self.table.values["trials"])
+        terms = self.outcome.fingerprint(self.table.values)
         return {name: self._group_totals(values) for name, values in terms.items()}
 
     def each_group(self) -> Iterator[Arrays]:
@@ -203,7 +226,8 @@ class Problem:
         if (
             own.fast_likelihood
             and all(declared[name].each in own.fast_roles for name in self.parameters.levels)
-            and not hooks.overrides_likelihood(model, since="_pc_specialisation")
+            and lineage.age_of_change(model, *lineage.ROW_HOOKS)
+            >= lineage.age(model, "_pc_specialisation")
         ):
             return own.fast_likelihood(group)
         return from_response(model, group)
@@ -236,7 +260,12 @@ def from_response(model: Declaration, group: Arrays) -> Likelihood:
     prepared, width = Prepared(model, group, group), len(group["outcome"])
 
     def function(free: Arrays) -> Array:
-        found = np.asarray(model.log_likelihood(prepared.parameters(free), prepared.rows))
+        try:
+            found = np.asarray(model.log_likelihood(prepared.parameters(free), prepared.rows))
+        except KeyError as error:
+            if isinstance(model, hooks.ConjugateDeclaration):
+                error.add_note("log_likelihood gets rows here; for statistics, override log_kernel")
+            raise
         count = count_of(free)
         if found.shape not in ((), (1,), (count,)):
             raise ParameterError(

@@ -63,11 +63,22 @@ class Simulation:
 
 def with_examples(model: D) -> D:
     """The model with its `example_arguments`, where its defaults would allow no draws."""
-    given = hooks.given_priors(model)
+    given, examples = hooks.given_priors(model), hooks.specialisation(model).examples
+    author = next(cls for cls in type(model).__mro__ if "example_arguments" in vars(cls))
+    older = getattr(author, "parameters", {})
+    # A subclass's own default stands, if it can be drawn from.
+    own = [
+        name
+        for name, parameter in model.parameters.items()
+        if name in older
+        and parameter.default is not older[name].default
+        and getattr(parameter.default, "proper", True)
+    ]
     spare = {
         name: value
-        for name, value in model.example_arguments.items()
-        if (model.settings[name] is None if name in model.options else not given)
+        for name, value in (examples or model.example_arguments).items()
+        if (model.settings.get(name) is None if name in model.options else not given)
+        and name not in own
     }
     return model.replace(**spare) if spare else model
 

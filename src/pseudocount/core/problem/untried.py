@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from pseudocount.core.declare.lineage import by_user
 from pseudocount.core.hooks import Declaration, outcome_of, stimulus_of
-from pseudocount.core.rows import row_codes, take_rows
+from pseudocount.core.rows import holds_rows, row_codes, take_rows
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table
 
@@ -37,10 +38,17 @@ def _first_of_their_kind(keys: list[Array], tried: Array) -> Array:
 
 
 def without_untried(model: Declaration, table: Table) -> Table:
+    """The rows that a fit keeps. A user's `prepare` may read any of them as `seen`."""
+    return table if by_user(model, "prepare") else only_data(model, table)
+
+
+def only_data(model: Declaration, table: Table) -> Table:
     """The table without the rows that have no trials and declare nothing. It keeps its groups.
 
     Such a row was still seen if order matters, and a table that has no others is a design.
     """
+    if not holds_rows(table.values):
+        return table
     tried = table.values["trials"] > 0
     if model.ordered or tried.all() or not tried.any():
         return table

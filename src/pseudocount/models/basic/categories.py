@@ -7,11 +7,12 @@ import numpy as np
 
 from pseudocount.core.conjugate import ConjugateModel
 from pseudocount.core.declare.declarations import Arrays, Input, Option, Parameter, Values
+from pseudocount.core.declare.order import CATEGORIES, checked_order
 from pseudocount.core.declare.parameter_map import ParameterMap
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.declare.replicates import Replication, Statistic
 from pseudocount.core.hooks import Specialisation
-from pseudocount.core.rows import collapse, distinct_labels, label_codes, ratio
+from pseudocount.core.rows import collapse, distinct_labels, holds_rows, label_codes, ratio
 from pseudocount.distributions import (
     Categorical,
     Dirichlet,
@@ -50,11 +51,15 @@ class Categories(ConjugateModel):
         "trials": Input("count", "How many times the row's category was seen.", default=1),
     }
     options = {
-        "categories": Option(None, "All the categories, in order, seen or not.", type=list),
+        "categories": CATEGORIES,
         "concentration": Option(1.0, "Each parameter of the default Dirichlet prior.", type=float),
     }
     example_arguments = {"categories": ["a", "b", "c"]}
     conjugates = {"theta": Dirichlet}
+
+    def __init__(self, **arguments: object) -> None:
+        super().__init__(**arguments)
+        self.settings = {**dict.fromkeys(self.options), **self.settings}
 
     def response(self, parameters: Values, stimulus: Values) -> Categorical:
         return Categorical(parameters["theta"])
@@ -75,18 +80,13 @@ class Categories(ConjugateModel):
             of_sample=lambda sample, future: {"n": sample.n, "counts": sample.total},
         )
 
-    def _categories(self, table: Table) -> list[str]:
-        seen = distinct_labels(table.values["label" if "n" in table.values else "outcome"])
-        if (declared := self.settings["categories"]) is None:
-            return list(seen)
-        if len(set(declared)) < len(declared):
-            raise ParameterError("a category is declared twice")
-        for label in sorted(set(seen) - set(declared)):
-            raise DataError(f"the data hold the category {label!r}, which is not a declared one")
-        return declared
-
     def _pc_settle(self, table: Table, procedure: Procedure) -> ParameterMap:
-        labels = self._categories(table)
+        parameters = self._pc_parameter_map
+        seen = distinct_labels(table.values["outcome" if holds_rows(table.values) else "label"])
+        declared = self.settings.get("categories")
+        if declared is None:
+            declared = parameters.labels.get("outcome", seen)
+        labels = list(checked_order(declared, seen))
         if len(labels) < 2:
             raise DataError(f"the data hold only the categories {labels}; declare all `categories`")
         if len(labels) * len(table.groups) > MAX_CELLS:
@@ -94,14 +94,15 @@ class Categories(ConjugateModel):
                 f"{len(labels):,} categories in {len(table.groups):,} groups pass the limit of "
                 f"{MAX_CELLS:,} combinations; is the outcome really a column of categories?"
             )
-        parameters, named = self._pc_parameter_map, {"theta": tuple(labels)}
-        prior = parameters.declared_priors["theta"]
-        if callable(prior):
+        named = dict.fromkeys([*parameters.labels, "theta"], tuple(labels))
+        known = {**self.settings, **table.values}
+        priors = {k: p(known) if callable(p) else p for k, p in parameters.declared_priors.items()}
+        if (prior := priors["theta"]) is None:
             prior = Dirichlet(np.full(len(labels), self.settings["concentration"]))
         elif self.settings["concentration"] != 1 and self._given:
             raise ParameterError("give either a prior for theta or a concentration, not both")
         return parameters.settled(
-            replace(parameters, labels=named).checked({"theta": prior}), named
+            replace(parameters, labels=named).checked({**priors, "theta": prior}), named
         )
 
     def _pc_counts(self, table: Table) -> Arrays:

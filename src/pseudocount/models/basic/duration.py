@@ -7,9 +7,9 @@ from scipy.special import xlogy
 
 from pseudocount.core.conjugate import ConjugateModel
 from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Values
-from pseudocount.core.declare.outcome import weighted_total
+from pseudocount.core.declare.outcome import Censored
 from pseudocount.core.declare.replicates import Replication, Statistic
-from pseudocount.core.hooks import Specialisation, stimulus_of
+from pseudocount.core.hooks import Specialisation
 from pseudocount.core.rows import ratio
 from pseudocount.distributions import Exponential, InverseGamma, Lomax
 from pseudocount.errors import DataError
@@ -69,15 +69,9 @@ class Duration(ConjugateModel):
     def predictive(self, belief: InverseGamma, future: Values) -> Lomax:
         return Lomax(belief.shape, belief.scale)
 
-    def log_likelihood(self, parameters: Values, trials: Values) -> Array:
-        if "outcome" not in trials or not np.any(trials.get("censored", 0)):
-            return super().log_likelihood(parameters, trials)
-        response, x = self.response(parameters, stimulus_of(trials)), trials["outcome"]
-        logs = np.where(trials["censored"], response.logsf(x), response.logpdf(x))
-        return weighted_total(trials["trials"], logs)
-
     def _pc_specialisation(self) -> Specialisation:
         return Specialisation(
+            outcome=Censored,
             check_simulation=_refuse_censoring,
             replicate=self._pc_replicate,
             of_sample=lambda sample, future: {"events": sample.n, "time": sample.total},
@@ -88,7 +82,7 @@ class Duration(ConjugateModel):
     ) -> list[Statistic]:
         n, size = s["n"], (how.draws, 1)
         if s["events"] < n:
-            why = "no check: the times at which durations would have been cut short are unknown"
+            why = Censored.UNKNOWN
             return [Statistic("mean", n, s["time"] / n, np.full(size, np.nan), note=why)]
         return [
             Statistic("mean", n, s["time"] / n, how.rng.gamma(n, parameters["theta"], size) / n)

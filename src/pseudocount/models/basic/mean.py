@@ -6,13 +6,15 @@ from typing import Any
 import numpy as np
 
 from pseudocount.core.conjugate import ConjugateModel
-from pseudocount.core.declare.declarations import Arrays, Input, Parameter, Positive, Values
+from pseudocount.core.declare.declarations import Arrays, Input, Noted, Parameter, Positive, Values
 from pseudocount.core.declare.parameter_map import ParameterMap
 from pseudocount.core.declare.priors import require_proper_parts
 from pseudocount.core.declare.procedure import Procedure
 from pseudocount.core.declare.replicates import Replication, Sample, Statistic
 from pseudocount.core.hooks import Specialisation
-from pseudocount.core.rows import group_sums, ratio
+from pseudocount.core.problem.conjugate import has_closed_form
+from pseudocount.core.problem.problem import settled
+from pseudocount.core.rows import group_sums, holds_rows, ratio
 from pseudocount.distributions import (
     Distribution,
     Flat,
@@ -27,6 +29,9 @@ from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.special.stirling import LOG_2PI, deviance
 from pseudocount.tables import Table
+
+#: Priors to simulate from, of about the scale of the joint one.
+_SEPARATE_EXAMPLES = {"mu": Normal(0, 1), "sigma": RootInverseGamma(3, 2)}
 
 
 class Mean(ConjugateModel):
@@ -49,11 +54,16 @@ class Mean(ConjugateModel):
     }
     columns = {
         "outcome": Input("number", "The measurement."),
-        "se": Input("positive", "The known standard error of each measurement.", default=1),
+        "se": Noted("positive", "The known standard error of each measurement.", default=1),
     }
     example_arguments = {"joint": NormalInverseGamma(0, 1, 3, 2)}
     conjugates = {"mu": (Normal, Flat), "sigma": RootInverseGamma, "joint": NormalInverseGamma}
     _population = Normals
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if type(sigma := cls.parameters.get("sigma")) is Parameter:
+            cls.parameters = {**cls.parameters, "sigma": Positive(**vars(sigma))}
 
     def __init__(self, *, joint: Distribution | None = None, **arguments: Any) -> None:
         if any(isinstance(value, NormalInverseGamma) for value in arguments.values()):
@@ -71,7 +81,12 @@ class Mean(ConjugateModel):
             self.priors = self._given = {"joint": joint}
 
     def _pc_specialisation(self) -> Specialisation:
+        # A joint prior is over both parameters, with one value for all the rows.
+        apart = (
+            self.example_arguments is Mean.example_arguments and self.parameters != Mean.parameters
+        )
         return Specialisation(
+            examples=_SEPARATE_EXAMPLES if apart else None,
             settle=self._pc_settle,
             centre=lambda posterior: posterior.mode(),
             replicate=self._pc_replicate,
@@ -79,17 +94,25 @@ class Mean(ConjugateModel):
         )
 
     def _pc_settle(self, table: Table, procedure: Procedure) -> ParameterMap:
-        parameters, values = self._pc_parameter_map, table.values
-        priors, defaults = (
+        parameters, values = settled(self, table), table.values
+        priors, usual = (
             parameters.declared_priors,
-            {k: p.default for k, p in parameters.declared.items()},
+            {k: p.default for k, p in Mean.parameters.items()},
         )
-        with_errors = "log_se" in values or np.any(values.get("se", 1) != 1)
-        if with_errors and not self._given.keys() & {"sigma", "joint"}:
-            priors = {**(defaults if "joint" in priors else priors), "sigma": 1.0}
-        elif procedure.effort.engine == "auto" and "n" in values and priors == defaults:
+        # A design has no record of which columns were given.
+        with_errors = "log_se" in values or "se" in table.settled.get("noted", ())
+        with_errors |= bool(np.any(values.get("se", 1) != 1))
+        own_sigma = getattr(parameters.declared.get("sigma"), "default", None) != usual["sigma"]
+        if with_errors and not (own_sigma or self._given.keys() & {"sigma", "joint"}):
+            priors = {**(usual if "joint" in priors else priors), "sigma": 1.0}
+        elif (
+            priors == usual
+            and procedure.effort.engine == "auto"
+            and has_closed_form(self)
+            and not holds_rows(values)
+        ):
             priors = {"joint": NormalInverseGamma(0, 0, -0.5, 0)}  # the same, but conjugate
-        return parameters.settled(priors, {})
+        return parameters.settled(priors, parameters.labels)
 
     def response(self, parameters: Values, stimulus: Values) -> Normal:
         return Normal(parameters["mu"], parameters["sigma"] * stimulus["se"])
@@ -148,7 +171,7 @@ class Mean(ConjugateModel):
             name: v for name, v in estimates.items() if name not in self._pc_parameter_map.fixed
         }
 
-    def posterior(self, prior: Distribution, s: Values) -> Distribution:
+    def posterior(self, prior: Any, s: Values) -> Distribution:
         if isinstance(prior, RootInverseGamma):
             return RootInverseGamma(prior.shape + s["n"] / 2, prior.scale + self._squares(s) / 2)
         if isinstance(prior, NormalInverseGamma):

@@ -14,6 +14,7 @@ from pseudocount.core.declare.declarations import (
     Values,
     checked_design,
 )
+from pseudocount.core.declare.order import checked_order
 from pseudocount.core.declare.outcome import weighted_total
 from pseudocount.core.declare.parameter_map import ParameterMap, at_each_value, count_of
 from pseudocount.core.declare.procedure import Procedure
@@ -265,6 +266,9 @@ class SimilarityModel(Model):
         """The default priors of the probit rule need the number of "points" in a category."""
         categories = self.outcome_labels(table.values)
         require_two(categories)
+        checked_order(self.labels["outcome"], categories)
+        for label in sorted(set(self.labels["outcome"]) - set(categories)):
+            raise DataError(f"no stimulus is trained as {quoted(label)}")
         if self.settings["rule"] == "probit":
             if len(categories) > 2:
                 raise DataError(f"the probit rule is for two categories, not {listed(categories)}")

@@ -168,7 +168,7 @@ class Psychometric(Model):
         varying = ["threshold", "width"] if settings["varying"] is None else settings["varying"]
         for name in set(varying) - parameters.keys():
             raise unknown("varying parameter", name, parameters)
-        for name in parameters.keys() - set(varying):
+        for name in (parameters.keys() & _CURVE) - set(varying):
             if parameters[name].each == "condition":
                 parameters[name] = replace(parameters[name], each=None)
         if settings["sigmoid"] == "weibull":
@@ -266,7 +266,7 @@ class Psychometric(Model):
         sigmoid, rising = self.settings["sigmoid"], self.settings["direction"] == "rising"
         counts = np.concatenate([group["outcome"], group["trials"] - group["outcome"]])
         conditions = {name: np.arange(len(labels)) for name, labels in parameters.levels.items()}
-        condition = next(iter(parameters.places(group, group).values()), None)
+        condition = next(iter(parameters.places(group).values()), None)
 
         def in_rows(x: Array) -> Array:
             """From shape (values, conditions) to (rows, values), on which NumPy is quicker."""
@@ -306,10 +306,7 @@ class Psychometric(Model):
 
     def _pc_check(self, table: Table) -> None:
         self.prepare(table.values, table.values)
-        conditions = table.values["condition"]
-        if distinct_labels(conditions) and (conditions == "").any():
-            raise DataError("some rows have a condition and some have none; give it for all")
-        if self.settings["varying"] and not distinct_labels(conditions):
+        if self.settings["varying"] and not distinct_labels(table.values["condition"]):
             raise DataError("varying needs conditions; say which column is the condition")
 
     def _cautions(self, group: Arrays) -> Iterator[str]:

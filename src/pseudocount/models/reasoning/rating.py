@@ -36,6 +36,8 @@ NOISE = Parameter(
     "The sd of a rating, as a share of the scale.",
     low=0,
 )
+#: Two ratings may well be the two ends. The number is a rough guess.
+_FEWEST_CHOICES = 3
 
 
 class Answers:
@@ -141,9 +143,14 @@ class RatingModel(Model):
         """Refuse a stimulus that makes no sense."""
 
     def _cautions(self, group: Arrays) -> Iterator[str]:
-        if group["trials"].sum() < 5:
+        ratings, n = group["outcome"][group["trials"] > 0], group["trials"].sum()
+        if n >= _FEWEST_CHOICES and set(ratings.tolist()) == {0, self._top}:
+            yield (
+                f"all {n:,.0f} answers are 0 or {self._top:g} and look like choices, but this "
+                "model is of ratings; check the outcome column"
+            )
+        if n < 5:
             return
-        ratings = group["outcome"][group["trials"] > 0]
         if not np.ptp(ratings):
             yield "every rating is the same"
         elif self._top == 100 and ratings.max() <= 10:

@@ -93,7 +93,7 @@ def _notices(story: Story) -> list[str]:
     """The notices from reading the data. Rivals read the same rows, so theirs are given once."""
     found = [
         *story.notices,
-        *(notice for fit in story.fits.values() for notice in fit.table.notices),
+        *(notice for fit in story.fits.values() for notice in fit.notices),
     ]
     return [say.sentence(n) for n in (dict.fromkeys(found) if len(story.fits) > 1 else found)]
 
