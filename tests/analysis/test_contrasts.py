@@ -162,3 +162,15 @@ def test_flags(rows, run):
 )
 def test_refused_flags(refused, flags, words):
     assert words in refused(f"{FIT} {flags}")
+
+
+@pytest.mark.filterwarnings("ignore:.*pressed against")
+@pytest.mark.parametrize("centres", [(3.1, 3.4), (4.3, 4.6)])
+def test_sampled_posteriors_that_reach_a_bound_can_be_compared(centres):
+    priors = {"x": pc.Uniform(2, 4.5), "idle": pc.Normal(0, 1)}
+    a, b = (
+        pc.integrate(lambda x, idle, c=c: -2 * (x - c) ** 2, priors, seed=1).posterior["x"]
+        for c in centres
+    )
+    first, second = (stats.truncnorm(2 * (2 - c), 2 * (4.5 - c), c, 0.5) for c in centres)
+    assert pc.prob_greater(a, b) == pytest.approx(first.expect(second.cdf), abs=0.005)

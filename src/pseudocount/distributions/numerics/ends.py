@@ -12,6 +12,7 @@ from pseudocount.distributions.combined.mixture import Mixture
 from pseudocount.distributions.families.beta import Beta
 from pseudocount.distributions.numerics.probe import kind_of
 from pseudocount.distributions.numerics.ranges import FAR
+from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.special.beta import _log_tails, beta_logpdf
 from pseudocount.special.logs import Array, log1mexp
 
@@ -53,7 +54,8 @@ def log_values(
         x = np.where((x == 1) & (gap > 0), np.nextafter(1, 0), x)
         lower, upper = belief._logcdf(x), belief._logsf(x)
         wanted = kind_of(belief).density and (density or bool(depth.any()))
-        height = belief._logpdf(x) if wanted else _LOG_ZERO
+        slope = belief._log_slope_of_cdf if isinstance(belief, Tabulated) else belief._logpdf
+        height = slope(x) if wanted else _LOG_ZERO
         if _is_cut_beta(belief):
             lower, upper, height = _near_one(belief, x, gap, (lower, upper, height))
     if depth.any():

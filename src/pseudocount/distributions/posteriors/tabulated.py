@@ -206,6 +206,11 @@ class Tabulated(TransformedNormal, Continuous):
                 found = self._beside(bound, side, x, found)
         return found
 
+    def _log_slope_of_cdf(self, x: Array) -> Array:
+        """The density that integrates to the cdf, which `_logpdf` departs from beside a bound."""
+        inside = (x > self.low) & (x < self.high)
+        return np.where(inside, self._log_density(self._stretch.place(x)), -np.inf)
+
     def _beside(self, bound: Array, side: int, x: Array, found: Array) -> Array:
         """A sample says little of the last 1% before a bound that it piles up against.
 
