@@ -201,7 +201,8 @@ class ParameterMap:
                 continue
             if not (known := self.levels.get(name) or distinct_labels(seen[role])):
                 continue
-            positions(rows[role], known, role)
+            if rows is not seen:
+                positions(rows[role], known, role)
             blank, unlabelled = rows[role] == "", (seen[role] == "").any()
             if columns[role].missing:  # An empty cell says that the parameter does not apply.
                 refused = name in self.levels and blank.all() and not unlabelled
