@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from pseudocount.analysis.evidence.compare import compare
-from pseudocount.cli import fitting, output, own_model, publish
+from pseudocount.cli import fitting, guard, output, own_model, publish
 from pseudocount.cli.fit import MASS, PREDICTING, future, prediction_line
 from pseudocount.cli.priors import Value, assignments, parse
 from pseudocount.cli.sections import Given, Sectioned, present, repeated, switch
@@ -173,10 +173,10 @@ class _Compare(fitting.ForEachModel):
 
 def _of_files(paths: list[str], models: list[type[Model]]) -> click.Command:
     def run(given: Given) -> None:
-        for path in paths:
-            output.protect(path, *output.targets(given))
         _show({path: load(path, models) for path in paths}, _checked(given))
 
+    for path in paths:
+        guard.reads(path, is_fit=True)
     return Sectioned("compare", run, _SECTIONS, help=_HELP)
 
 

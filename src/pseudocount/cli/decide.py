@@ -16,10 +16,10 @@ from pseudocount.analysis.decisions.bet import (
 from pseudocount.analysis.decisions.decide import Decision, Subject, choose
 from pseudocount.analysis.decisions.estimate import LOSSES, estimate_columns
 from pseudocount.analysis.decisions.information import information_columns
-from pseudocount.cli import publish
+from pseudocount.cli import guard, publish
 from pseudocount.cli.fit import future
 from pseudocount.cli.fitting import ForEachModel, flag, model_command, run_fit
-from pseudocount.cli.output import emit, protect, targets
+from pseudocount.cli.output import emit
 from pseudocount.cli.priors import assignments, parse
 from pseudocount.cli.sections import Given, option, repeated
 from pseudocount.core.declare.declarations import unknown
@@ -54,7 +54,11 @@ _FLAGS = [
     ),
     option("--part LABEL", "With --predict: the category whose count it is about."),
     repeated("--loss ROW", "An action's losses: 'ship: <0.5=10, >=0.5=0'. Repeats."),
-    option("--losses FILE", "A table with the column `action`, and a column for each state."),
+    option(
+        "--losses FILE",
+        "A table with the column `action`, and a column for each state.",
+        callback=guard.input_flag,
+    ),
     repeated(
         "--information N|perfect",
         "Show the value of N more observations, or of perfect information. Repeats.",
@@ -214,7 +218,6 @@ def _run(model: type[Model], given: Given) -> None:
     # A bet on 1 reads as well for a parameter as for an outcome, so neither is assumed.
     if bool(given["predict"]) == bool(given["parameter"]) and (given["predict"] or given["bet"]):
         raise ParameterError("say what it is about, with either --predict next or --parameter NAME")
-    protect(given["losses"], *targets(given))
     fit = run_fit(model, given)
     columns, line, result, own = questions[asked[0]](fit, *_subject(fit, given), given)
     emit(columns, given, [*heading(record(fit)), line], labels=len(fit.by))

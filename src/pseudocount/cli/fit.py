@@ -7,8 +7,8 @@ import click
 from pseudocount.analysis.checking.checks import check
 from pseudocount.analysis.evidence.sensitivity import sensitivity_columns
 from pseudocount.analysis.evidence.sequential import sequential
-from pseudocount.cli import between, fitting, publish
-from pseudocount.cli.output import announce, emit, protect, say
+from pseudocount.cli import between, fitting, guard, publish
+from pseudocount.cli.output import announce, emit, say
 from pseudocount.cli.priors import Value, assignments, parse
 from pseudocount.cli.sections import Given, Sections, option, repeated, switch
 from pseudocount.core.fit import summary
@@ -75,7 +75,9 @@ _FLAGS = [
         "--crossing BF", "Show the first row at which BF10 or BF01 reaches this value.", type=float
     ),
 ]
-_SAVE = option("--save FILE", "Keep the fit, to update or use it later.")
+_SAVE = option(
+    "--save FILE", "Keep the fit, to update or use it later.", callback=guard.output_flag
+)
 _SECTIONS = {
     "Results": _FLAGS,
     "Comparing groups": between.FLAGS,
@@ -264,7 +266,6 @@ def _over_time(model: type[Model], given: Given) -> None:
 def _run(model: type[Model], given: Given) -> None:
     if {"--sequential", "--crossing"} & set(_asked(given)):
         return _over_time(model, given)
-    protect(given.get("data"), given["save"])
     fit = fitting.run_fit(model, given)
     show(record(fit), given)
     if given["save"]:

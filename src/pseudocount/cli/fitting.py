@@ -9,7 +9,7 @@ from typing import Any
 
 import click
 
-from pseudocount.cli import output, own_model
+from pseudocount.cli import guard, output, own_model
 from pseudocount.cli.priors import Value, assignments
 from pseudocount.cli.sections import (
     Given,
@@ -42,6 +42,7 @@ _METAVARS: dict[type, str] = {list: "A,B,C", str: "TEXT"}
 
 def _data(ctx: click.Context, param: click.Parameter, words: tuple[str, ...]) -> Data:
     """One path, folder or glob, or the paths that the shell made of a glob."""
+    guard.reads([*map(Path, words)])
     return [*map(Path, words)] if len(words) > 1 else next(iter(words), None)
 
 
@@ -173,7 +174,6 @@ def data_arguments(model: type[Model], given: Given) -> tuple[Data | list[str], 
     if given["data"] is not None:
         for role in (r for r, column in model.columns.items() if column.many and r in arguments):
             arguments[role] = [name for text in arguments[role] for name in text.split(",")]
-        output.protect(given["data"], *output.targets(given))
         return given["data"], arguments
     for key in arguments.keys() & {"by", "where", "outcome"}:
         raise ParameterError(f"{flag(key)} needs a data file, not --sequence")
@@ -241,12 +241,12 @@ class ForEachModel(Menu):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if not is_saved(cmd_name):
             return self._make(find_model(cmd_name))
+        guard.reads(cmd_name, is_fit=True)
         fit = load(cmd_name, ctx.meta.get("offered"))
         model = type(fit.model)
         command = self._make(model)
 
         def on_saved(given: Given) -> None:
-            output.protect(cmd_name, *output.targets(given))
             command.run({"saved": fit, **given})
 
         kept = {k: v for k, v in command.sections.items() if k not in _fitting_flags(model)}

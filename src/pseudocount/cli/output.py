@@ -1,18 +1,20 @@
 """Where results and notes go."""
 
 import io
+import json
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 
 import click
+import numpy as np
 
 from pseudocount import tables
+from pseudocount.cli import guard
 from pseudocount.cli.sections import Given, option
-from pseudocount.core.reading.files import DataFile
 from pseudocount.display.cells import printable
-from pseudocount.errors import DataError, ParameterError
+from pseudocount.errors import DataError
 from pseudocount.reporting import terminal
 from pseudocount.special.logs import Array
 from pseudocount.tables.write import output_format
@@ -22,7 +24,7 @@ def _writable(ctx: click.Context, _: click.Parameter, path: str | None) -> str |
     """Refuse a wrong extension or place before the work is done, and not after it."""
     if path is not None:
         output_format(path, ctx.params.get("format"))
-        tables.require_writable(path)
+    guard.writes("--output", path)
     return path
 
 
@@ -47,9 +49,9 @@ def say(text: str) -> None:
     click.echo("\n".join(map(printable, text.split("\n"))), err=True)
 
 
-def _print(text: str, color: bool | None = None) -> None:
+def _print(text: str | bytes) -> None:
     try:
-        click.echo(text, color=color)
+        click.echo(text)
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -64,19 +66,26 @@ def announce(notices: Iterable[str]) -> None:
         say(f"Note: {notice}")
 
 
-def targets(given: Given) -> list[str]:
-    """The files that --output, --plot and --report will write."""
-    return [given[name] for name in ("output", "plot", "report") if given.get(name)]
+def _for_programs(columns: Mapping[str, Array], form: str) -> bytes:
+    """CSV or JSON in UTF-8, whatever the locale. No label may act on a terminal."""
+    text = tables.format_table(columns, form).rstrip("\n")
+    if sys.stdout.isatty():
+        spell = printable if form == "csv" else lambda c: json.dumps(c)[1:-1]
+        text = text.translate({ord(c): spell(c) for c in set(text) - {"\n"} if printable(c) != c})
+    return text.encode()
 
 
-def protect(source: str | list[Path] | None, *targets: str | None) -> None:
-    """Refuse to write results over the data."""
-    for target in filter(None, targets):
-        if target.endswith(".py"):
-            raise ParameterError(f"a file like {target} holds code; write the results to another")
-        path = Path(target).expanduser().resolve()
-        if any(file.path == path for file in DataFile.of(source)):
-            raise ParameterError(f"{target} is the input; write the results to another file")
+def _escaped(cells: Array, encoding: str) -> Array:
+    """Labels with escapes for what the encoding lacks, so that a table is aligned as it is seen."""
+    if np.asarray(cells).dtype.kind not in "OU":
+        return cells
+    each = (
+        cell.encode(encoding, "backslashreplace").decode(encoding)
+        if isinstance(cell, str)
+        else cell
+        for cell in cells
+    )
+    return np.fromiter(each, object)
 
 
 def emit(
@@ -91,11 +100,14 @@ def emit(
     if path is not None and form != "table":
         tables.write_table(columns, path, form)
     elif form in ("csv", "json"):
-        _print(tables.format_table(columns, form).rstrip("\n"), color=True)
+        _print(_for_programs(columns, form))
     elif path is None:
         width = shutil.get_terminal_size((100, 24)).columns if sys.stdout.isatty() else 140
+        encoding = (sys.stdout.encoding or "ascii").lower()
+        if not (is_unicode := encoding.startswith("utf")):
+            columns = {name: _escaped(cells, encoding) for name, cells in columns.items()}
         _print(terminal.table(columns, heading, width, labels))
-        if (sys.stdout.encoding or "").lower().startswith("utf") and (drawn := picture()):
+        if is_unicode and (drawn := picture()):
             _print(f"\n{drawn}")
     else:
         with tables.atomic_path(path) as temporary:

@@ -12,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import ParamSpec, TypeVar, get_args
 
+from pseudocount.cli import guard
 from pseudocount.core.declare.declarations import Input, Option, Parameter, unknown
 from pseudocount.core.model import Model
 from pseudocount.distributions import Distribution
@@ -105,6 +106,7 @@ def models_in(word: str) -> list[type[Model]]:
     path, wanted = str(Path(match[1]).expanduser()), match[2]
     if not Path(path).is_file():
         raise ParameterError(f"there is no file {path}")
+    guard.reads(path)
     if (folder := str(Path(path).resolve().parent)) not in sys.path:
         sys.path.append(folder)  # for the modules beside it
     try:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pseudocount import tables
+from pseudocount.cli import guard
 from pseudocount.cli.output import OPTIONS as TABLE_OPTIONS
 from pseudocount.cli.output import say
 from pseudocount.cli.sections import Given, option
@@ -25,7 +25,7 @@ def _picture(ctx: click.Context, _: click.Parameter, path: str | None) -> str | 
         from pseudocount.reporting.plots import check_path
 
         check_path(path)
-        tables.require_writable(path)
+        guard.writes("--plot", path)
     return path
 
 
@@ -45,7 +45,7 @@ def _page(ctx: click.Context, _: click.Parameter, path: str | None) -> str | Non
         from pseudocount.reporting.page.assembly import require_page
 
         require_page(path)
-        tables.require_writable(path)
+        guard.writes("--report", path)
     return path
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from pseudocount.cli import fitting, output
+from pseudocount.cli import fitting, guard, output
 from pseudocount.cli.fitting import flag
 from pseudocount.cli.sections import Given, Sectioned, option, present, repeated
 from pseudocount.core.declare.declarations import Input
@@ -22,7 +22,9 @@ values, as in --trials 20.
 """
 _READING = [o for o in fitting.READING if o.name not in ("sequence", "success", "by")]
 DESIGN = [
-    option("--design FILE", "The stimuli. Default: the model's example."),
+    option(
+        "--design FILE", "The stimuli. Default: the model's example.", callback=guard.input_flag
+    ),
     repeated(
         "--by COLUMN", "Split the design into groups, which the participants take in turn. Repeats."
     ),
@@ -51,7 +53,6 @@ def _typed(role: str, column: Input, text: str) -> list[str] | list[float]:
 def design_arguments(columns: Mapping[str, Input], given: Given) -> dict[str, Any]:
     """The keywords that say what to simulate."""
     arguments = present(given, [*columns, *(one.name for one in DESIGN)])
-    output.protect(given["design"], *output.targets(given))
     for role in arguments.keys() & columns.keys():
         column, texts = columns[role], arguments[role]
         if given["design"]:

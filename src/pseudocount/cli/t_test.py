@@ -27,7 +27,6 @@ _FLAGS = [
 
 def _run(given: Given) -> None:
     data, mass = given["data"], given["mass"]
-    output.protect(data, *output.targets(given))
     arguments = present(given, (flag.name for flag in _FLAGS))
     if "prior" in arguments:
         arguments["prior"] = parse(arguments["prior"].removeprefix("effect="))

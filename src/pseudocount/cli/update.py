@@ -4,7 +4,7 @@ import click
 import numpy as np
 
 from pseudocount import tables
-from pseudocount.cli import between, output, own_model, publish
+from pseudocount.cli import between, guard, output, own_model, publish
 from pseudocount.cli.fit import RESULTS, show
 from pseudocount.cli.fitting import DATA, READING, column_flags, data_arguments
 from pseudocount.cli.sections import Given, Sectioned, option, switch
@@ -27,6 +27,7 @@ FLAGS = [
         "--save",
         "Write the new fit to this file, and keep the old one.",
         type=click.Path(dir_okay=False),
+        callback=guard.output_flag,
     ),
     switch("--again", "Accept a file that is in the fit already."),
 ]
@@ -52,9 +53,6 @@ def _folded(old: Fit, given: Given) -> Fit:
 
 def _update(result: str, opened: tuple[DataFile, ...], old: Fit, given: Given) -> None:
     target = given["save"] or result
-    output.protect(given["data"], target)
-    for saved in (result, target):
-        output.protect(saved, *output.targets(given))
     new = _folded(old, given)
     # The fit takes its place last, when the table too has been made and written.
     with tables.atomic_path(target) as temporary:
@@ -79,6 +77,7 @@ def command(ctx: click.Context, result: str, rest: tuple[str, ...]) -> None:
     if result.startswith("-"):
         raise ParameterError("name the saved fit first: pseudocount update RESULT.fit DATA [flags]")
     models, words = own_model.offered(list(rest))
+    guard.reads(result, is_fit=True)
     opened, old = DataFile.of(result), load(result, models)
     for_model = Sectioned(
         "update",
