@@ -17,7 +17,7 @@ PAIRS = (
     ("h", "t"),
     ("heads", "tails"),
 )
-_KNOWN = {label: float(label == pair[0]) for pair in PAIRS for label in pair}
+KNOWN = {label: float(label == pair[0]) for pair in PAIRS for label in pair}
 
 
 def code_labels(
@@ -35,7 +35,7 @@ def code_labels(
     chosen = None if success is None else label_key(success)
     if chosen is None:
         # Earlier data that were read with `success` hand it on.
-        usual = all(_KNOWN.get(label) == code for label, code in earlier.items())
+        usual = all(KNOWN.get(label) == code for label, code in earlier.items())
         chosen = None if usual else next((k for k, code in earlier.items() if code), None)
     pair = max(PAIRS, key=lambda p: (chosen in p, sum(counts.get(label, 0) for label in p)))
     if chosen is None and not counts:
@@ -90,7 +90,7 @@ def _is_slip(success: str, label: str) -> bool:
         return False
     if NUMBER.match(success) and NUMBER.match(label):
         return False
-    if label in _KNOWN and (success in _KNOWN or _KNOWN[label]):
+    if label in KNOWN and (success in KNOWN or KNOWN[label]):
         return True
     short, long = sorted((success, label), key=len)
     if long.endswith(short) and len(long) - len(short) >= 2:  # congruent and incongruent

@@ -12,11 +12,13 @@ import polars as pl
 from pseudocount.errors import DataError
 from pseudocount.tables.frames import open_frame, open_mapping, select_wanted
 from pseudocount.tables.joined import join, with_constants
+from pseudocount.tables.packages import open_readstat, refuse_matlab
 from pseudocount.tables.paths import EmptyFile, File, find_files, names_files, short_names
+from pseudocount.tables.r_data import open_r
 from pseudocount.tables.records import open_json
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Batch, Source, Wanted
-from pseudocount.tables.spelling import NoSuchColumn, counted, find_column, name_key, quoted
+from pseudocount.tables.spelling import NoSuchColumn, counted, name_key, quoted
 from pseudocount.tables.text import open_text
 from pseudocount.tables.workbook import open_workbook
 
@@ -47,31 +49,14 @@ def open_parquet(file: File, wanted: Wanted, options: ReadOptions) -> Source:
     return Source(str(file), batches, header=scan.collect_schema().names(), size=rows / BATCH_ROWS)
 
 
-def open_spss(file: File, wanted: Wanted, options: ReadOptions) -> Source:
-    try:
-        import pyreadstat
-    except ImportError:
-        raise DataError(f"To read {file}, run: pip install 'pseudocount[spss]'") from None
-    try:
-        header = pyreadstat.read_sav(
-            file.path, metadataonly=True, encoding=options.encoding, output_format="dict"
-        )[1].column_names
-        used = {name: header[find_column(name, header, str(file))] for name in wanted.names}
-        columns = pyreadstat.read_sav(
-            file.path, usecols=[*{*used.values()}], encoding=options.encoding, output_format="dict"
-        )[0]
-    except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
-        raise DataError(f"{file} cannot be read as SPSS data: {error}") from error
-    [batch] = open_mapping(dict(columns), wanted, options).batches()
-    batch = replace(batch, place=lambda row: f"{file}, row {row + 1}")
-    return Source(str(file), lambda: iter([batch]), header=header)
-
-
 READERS = {
     "text": open_text,
     "json": open_json,
     "parquet": open_parquet,
-    "spss": open_spss,
+    "spss": open_readstat,
+    "stata": open_readstat,
+    "r": open_r,
+    "matlab": refuse_matlab,
     "workbook": open_workbook,
 }
 

@@ -7,6 +7,7 @@ import functools
 import glob
 import gzip
 import io
+import json
 import os
 import re
 import shutil
@@ -14,7 +15,7 @@ import sys
 import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO
@@ -23,14 +24,28 @@ from pseudocount.errors import DataError
 from pseudocount.supervisor import temporary_folder
 from pseudocount.tables.spelling import listed, suggestion
 
-#: The format that each ending stands for. A file with any other ending is read as text.
+#: The format that each ending stands for. Text, and any other ending, is judged by its content.
 FORMATS = {
     **dict.fromkeys([".csv", ".tsv", ".txt", ".dat", ".tab"], "text"),
     **dict.fromkeys([".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"], "workbook"),
     **dict.fromkeys([".json", ".jsonl", ".ndjson"], "json"),
     **dict.fromkeys([".parquet", ".pq"], "parquet"),
     **dict.fromkeys([".sav", ".zsav"], "spss"),
+    **dict.fromkeys([".rds", ".rdata", ".rda"], "r"),
+    ".dta": "stata",
+    ".mat": "matlab",
 }
+#: What an analysis leaves beside the data. In a folder these are read only if nothing else is.
+_WORKSPACES = ("r", "stata", "matlab")
+#: How files of these formats begin, whatever they are called.
+_SIGNATURES = {
+    "matlab": rb"MATLAB \d\.\d MAT-file|# Created by Octave|Octave-1-[LB]",
+    "parquet": rb"PAR1\x15",
+    "spss": rb"\$FL[23]@",
+    "stata": rb"<stata_dta>",
+}
+#: How much of a file is looked at to tell its format. The size has no deeper reason.
+_START_BYTES = 1 << 16
 
 
 class EmptyFile(DataError):
@@ -39,6 +54,18 @@ class EmptyFile(DataError):
 
 def _ending(path: str | os.PathLike[str]) -> str:
     return os.path.splitext(os.fspath(path).lower().removesuffix(".gz"))[1]
+
+
+def _is_json(start: bytes) -> bool:
+    """Whether a file begins with an object, and is not a table below a line of JSON."""
+    text = start.decode(json.detect_encoding(start), "replace").strip()
+    if not re.match(r'[\s\[\]]*\{\s*"[^"]*"\s*:', text):
+        return False
+    with suppress(ValueError, RecursionError):  # It is cut short, or its reader will say why.
+        while text.startswith(("[", "{")):
+            text = text[json.JSONDecoder().raw_decode(text)[1] :].lstrip("\ufeff \t\r\n")
+        return not text
+    return True
 
 
 @dataclass(frozen=True)
@@ -53,9 +80,19 @@ class File:
     def __str__(self) -> str:
         return self.name
 
-    @property
+    @functools.cached_property
     def format(self) -> str:
-        return FORMATS.get(_ending(self.path), "text")
+        named = FORMATS.get(_ending(self.path), "text")
+        if named not in ("text", "matlab"):
+            return named
+        with self.open() as stream:
+            start = stream.read(_START_BYTES)
+        for format, signature in _SIGNATURES.items():
+            if re.match(signature, start):
+                return format
+        if named == "matlab" and b"\0" in start:  # Version 4 has no signature, and -ascii is text.
+            return named
+        return "json" if _is_json(start) else "text"
 
     @property
     def is_packed(self) -> bool:
@@ -121,6 +158,7 @@ def _named(text: str) -> list[File]:
         return [File(path, str(path))]
     if os.path.isdir(text):
         found = [p for p in _visible(path.iterdir()) if _ending(p) in FORMATS]
+        found = [p for p in found if FORMATS[_ending(p)] not in _WORKSPACES] or found
         endings = sorted({_ending(p) for p in found})
         if not found:
             raise DataError(f"The folder {path} has no data files. For subfolders, use a glob.")
@@ -131,10 +169,20 @@ def _named(text: str) -> list[File]:
             )
     elif os.path.exists(text):
         raise DataError(f"{path} is a stream. Pipe it to standard input, and give - as the file.")
-    elif not (found := _visible(map(Path, glob.glob(text, recursive=True)))):
+    elif not (found := _visible(map(Path, glob.glob(_pattern(path), recursive=True)))):
         beside = os.listdir(path.parent) if os.path.isdir(path.parent) else []
         raise DataError(f"{path}: there is no such file.{suggestion(path.name, beside)}")
     return [File(one, str(one)) for one in found]
+
+
+def _pattern(path: Path) -> str:
+    """A glob in which square brackets stand for themselves wherever a name really has them."""
+    pattern = ""
+    for part in path.parts:
+        literal = os.path.join(pattern, part.replace("[", "[[]"))
+        exists = "[" in part and any(glob.iglob(literal, recursive=True))
+        pattern = literal if exists else os.path.join(pattern, part)
+    return pattern
 
 
 def _visible(paths: Iterable[Path]) -> list[Path]:
@@ -150,14 +198,11 @@ def _spooled(stream: TextIO | None) -> File:
     """A copy of standard input, because data may be gone through more than once."""
     if stream is None or stream.isatty():
         raise DataError("Nothing is piped to standard input. Name a file in place of -.")
-    start = stream.buffer.read(1024)
-    is_json = re.match(rb'\s*(\[\s*)?\{\s*"', start)
     try:
         folder = temporary_folder(tempfile.gettempdir(), "pseudocount-")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
-        path = Path(folder, "stdin.json" if is_json else "stdin")
+        path = Path(folder, "stdin")
         with path.open("wb") as copy:
-            copy.write(start)
             shutil.copyfileobj(stream.buffer, copy)
     except OSError as error:
         raise DataError(

@@ -6,6 +6,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from pseudocount.tables.request import Column
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -48,10 +50,12 @@ class Wanted:
     constants: Sequence[str] = ()
     #: All names of the request, if these are only some of them.
     among: Sequence[str] = ()
+    #: The column of responses, if there is one.
+    outcome: Column | None = None
 
     def without(self, names: Collection[str]) -> Wanted:
         kept = [[n for n in part if n not in names] for part in (self.names, self.numeric)]
-        return Wanted(kept[0], kept[1], among=self.among or self.names)
+        return Wanted(kept[0], kept[1], among=self.among or self.names, outcome=self.outcome)
 
     def raw(self, name: str) -> str:
         """A column's name inside a batch, which no name of the user's can clash with."""

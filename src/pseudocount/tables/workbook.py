@@ -5,15 +5,17 @@ from __future__ import annotations
 import re
 import zipfile
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import IO, TYPE_CHECKING
+from xml.parsers import expat
 
 import polars as pl
 
 from pseudocount.errors import DataError
+from pseudocount.tables.choice import one_table
 from pseudocount.tables.paths import File
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Source, Wanted
-from pseudocount.tables.spelling import NoSuchColumn, listed, name_key, quoted, suggestion
+from pseudocount.tables.spelling import quoted
 from pseudocount.tables.text import open_text
 
 if TYPE_CHECKING:
@@ -26,50 +28,23 @@ MOST_CELLS = 100_000_000
 def open_workbook(file: File, wanted: Wanted, options: ReadOptions) -> Source:
     import fastexcel
 
+    def read(name: str) -> Source | None:
+        if not (rows := _as_csv(book, name)):
+            return None
+        sheet = File(file.path, f"{file}, sheet {quoted(name)}", rows)
+        return open_text(sheet, wanted, replace(options, separator=",", encoding="utf-8"))
+
     try:
         _check_size(file)
         book = fastexcel.read_excel(file.path)
-        names = book.sheet_names
-        if options.sheet is not None:
-            names = [_chosen(file, names, options.sheet)]
-        found, failures = {}, []
-        for name in names:
-            if rows := _as_csv(book, name):
-                sheet = File(file.path, f"{file}, sheet {quoted(name)}", rows)
-                try:
-                    found[name] = open_text(
-                        sheet, wanted, replace(options, separator=",", encoding="utf-8")
-                    )
-                except NoSuchColumn as error:
-                    failures.append(str(error))
-    except (fastexcel.FastExcelError, zipfile.BadZipFile) as error:
+        return one_table(file, "sheet", book.sheet_names, options.sheet, read)
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, expat.ExpatError) as error:
         cause = str(error).partition("\n")[0]
         raise DataError(f"{file} cannot be read as a workbook: {cause}") from error
-    if len(found) > 1:
-        raise DataError(
-            f"{file}: the sheets {listed(list(found))} all have these columns. "
-            "Choose one with `sheet`."
-        )
-    if not found:
-        raise DataError("\n".join(failures[:5]) or f"{file}: {listed(names)} is empty.")
-    [(name, source)] = found.items()
-    said = [f"Read the sheet {quoted(name)}, which has the columns."] if failures else []
-    return replace(source, notices=(*said, *source.notices))
-
-
-def _chosen(file: File, names: list[str], sheet: str) -> str:
-    for name in names:
-        if name_key(name) == name_key(sheet):
-            return name
-    if sheet.isdecimal() and 1 <= int(sheet) <= len(names):
-        return names[int(sheet) - 1]
-    raise DataError(
-        f"{file}: there is no sheet {quoted(sheet)}.{suggestion(sheet, names)} "
-        f"The sheets are {listed(names)}."
-    )
 
 
 def _check_size(file: File) -> None:
+    """The rectangle round the filled cells is held in memory, however few they are."""
     if not zipfile.is_zipfile(file.path):
         return
     with zipfile.ZipFile(file.path) as archive:
@@ -78,16 +53,39 @@ def _check_size(file: File) -> None:
         for name in archive.namelist():
             with archive.open(name) as part:
                 span = re.search(rb'<dimension ref="\w+:([A-Z]+)([0-9]+)"', part.read(4096))
-            # The whole rectangle is held in memory, however few of its cells are filled.
-            if span and int(span[2]) * _column_number(span[1]) > MOST_CELLS:
-                raise DataError(
-                    f"{file} has a sheet that reaches to {(span[1] + span[2]).decode()}, past "
-                    f"{MOST_CELLS:,} cells. Delete the stray cells, or save the table as CSV."
-                )
+                # The sheet's own account is quick to read, but counts cells with only a format.
+                if span and _cells(span[1].decode(), int(span[2])) > MOST_CELLS:
+                    part.seek(0)
+                    column, row = _filled_corner(part)
+                    if _cells(column, row) > MOST_CELLS:
+                        raise DataError(
+                            f"{file} has a sheet that reaches to {column}{row}, past "
+                            f"{MOST_CELLS:,} cells. Delete the stray cells, or save the table as "
+                            "CSV."
+                        )
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**i for i, letter in enumerate(reversed(letters)))
+def _filled_corner(sheet: IO[bytes]) -> tuple[str, int]:
+    """The last column and the last row in which a cell has a value."""
+    cell, column, row = "", "A", 1
+
+    def start(tag: str, attributes: dict[str, str]) -> None:
+        nonlocal cell, column, row
+        if tag == "c":
+            cell = attributes.get("r", "")
+        elif tag in ("v", "is") and (place := re.fullmatch("([A-Z]+)([0-9]+)", cell)):
+            column = max(column, place[1], key=lambda letters: (len(letters), letters))
+            row = max(row, int(place[2]))
+
+    parser = expat.ParserCreate()
+    parser.StartElementHandler = start
+    parser.ParseFile(sheet)
+    return column, row
+
+
+def _cells(column: str, row: int) -> int:
+    """How many cells there are from A1 to this one."""
+    return row * sum((ord(letter) - 64) * 26**i for i, letter in enumerate(reversed(column)))
 
 
 def _as_csv(book: ExcelReader, name: str) -> bytes:
