@@ -236,3 +236,34 @@ def test_a_large_file_shows_progress(tmp_path, monkeypatch, capsys):
     (tmp_path / "a.csv").write_text(CSV)
     assert_is_the_table(tmp_path / "a.csv")
     assert "Reading" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("pattern", "expected"),
+    [
+        ("day[12]/*.csv", [1, 2]),
+        ("day[12]/p[2-9].csv", [2]),
+        ("day[13]/*.csv", [3]),
+        ("**/*[old]*.csv", [4]),
+        ("day[12]/*.tsv", None),
+    ],
+)
+def test_brackets_in_a_real_name_are_no_pattern(tmp_path, pattern, expected):
+    names = ["day[12]/p1.csv", "day[12]/p2.csv", "day1/d.csv", "x/p [old].csv", "day1/a.tsv"]
+    for i, name in enumerate(names, 1):
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(f"ok,rt\n1,{i}\n")
+    if expected is None:
+        with pytest.raises(DataError, match="no such file"):
+            read_rows(tmp_path / pattern, COLUMNS)
+    else:
+        assert read_rows(tmp_path / pattern, COLUMNS).values["rt"].tolist() == expected
+
+
+def test_a_cell_with_only_a_format_does_not_enlarge_a_sheet(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "a.xlsx") as book:
+        sheet = book.add_worksheet()
+        for i, row in enumerate(ROWS):
+            sheet.write_row(i, 0, row)
+        sheet.write_blank("XFD900000", None, book.add_format({"border": 1}))
+    assert_is_the_table(tmp_path / "a.xlsx")

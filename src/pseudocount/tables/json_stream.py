@@ -1,13 +1,14 @@
 """JSON values from a stream, in little more memory than their text takes.
 
 As Python objects, JSON takes ten times its size or more. So a list or object that is too long for
-one window is kept as text, and parsed a piece at a time whenever it is gone through.
+one window is kept as compressed text, and parsed a piece at a time when it is needed.
 """
 
 from __future__ import annotations
 
 import json
 import re
+import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Generic, TextIO, TypeAlias, TypeVar
@@ -33,7 +34,7 @@ _Item = TypeVar("_Item")
 
 @dataclass
 class _Long(Generic[_Item]):
-    #: Runs of items as JSON, and between them the items that are long themselves.
+    #: Runs of items as compressed JSON, and between them the items that are long themselves.
     pieces: list[bytes | list[_Item]]
     length: int
 
@@ -42,7 +43,10 @@ class _Long(Generic[_Item]):
 
     def __iter__(self) -> Iterator[_Item]:
         for piece in self.pieces:
-            yield from _DECODER.decode(piece.decode()) if isinstance(piece, bytes) else piece
+            if isinstance(piece, bytes):
+                yield from _DECODER.decode(zlib.decompress(piece).decode())
+            else:
+                yield from piece
 
 
 class LongList(_Long[Value]):
@@ -158,7 +162,7 @@ class Scanner:
             if text:
                 run.append(text)
             if not text or size > WINDOW or mark == closing:
-                pieces.append(f"{opening}{','.join(run)}{closing}".encode())
+                pieces.append(zlib.compress(f"{opening}{','.join(run)}{closing}".encode(), 1))
                 run, size = [], 0
             if not text:
                 pieces.append([item])

@@ -59,7 +59,7 @@ def _means_labels(name: str, variable: Variable, wanted: Wanted, options: ReadOp
         return True
     if name in wanted.numeric:
         return False
-    if wanted.outcome and (wanted.outcome.name, wanted.outcome.kind) == (name, "binary"):
+    if name == wanted.outcome and wanted.is_binary:
         if options.success is not None:
             return not NUMBER.match(str(options.success))
         if codes <= {0, 1} and not {label.casefold() for label in labels} <= KNOWN.keys():

@@ -78,9 +78,9 @@ class Query:
         numeric += [c.column for c in self.conditions if c.is_numeric]
         constants = [c.name for r, c in columns.items() if r != "outcome" and NUMBER.match(c.name)]
         constants = [name for name in constants if name not in by]
-        self.wanted = Wanted(
-            list(dict.fromkeys(names)), numeric, constants, outcome=columns.get("outcome")
-        )
+        self.wanted = Wanted(list(dict.fromkeys(names)), numeric, constants)
+        if own := columns.get("outcome"):
+            self.wanted = replace(self.wanted, outcome=own.name, is_binary=own.kind == "binary")
         self.source = open_source(source, self.wanted, options)
         self.skipped: Counter[str] = Counter()
 

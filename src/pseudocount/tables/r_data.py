@@ -42,7 +42,7 @@ def open_r(file: File, wanted: Wanted, options: ReadOptions) -> Source:
     objects = _objects(file, options.encoding)
     tables = dict(_tables(objects))
     failed = [name for name, value in objects.items() if value is _UNREADABLE]
-    said = (f"Could not read {listed(failed)}, which holds more than data.",) if failed else ()
+    said = (f"Passed over {listed(failed)}, which could not be read as data.",) if failed else ()
     if not tables:
         raise DataError(
             f"{file} holds no data frame that can be read. In R, save one with only plain "

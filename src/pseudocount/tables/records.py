@@ -73,12 +73,13 @@ class _Table:
     def __init__(self, file: File, wanted: Wanted, encoding: str, opens_lists: bool) -> None:
         self.file, self.wanted, self.opens_lists = file, wanted, opens_lists
         self.keys = frozenset(map(_key, wanted.names))
-        self.outcome = wanted.outcome and wanted.outcome.name
+        self.outcome = wanted.outcome
         #: For the names that a row has, the positions of those that are wanted.
         self.shapes: dict[tuple[str, ...], dict[str, int]] = {}
         #: The wanted names that have a value other than a list in some row.
         self.found: set[str] = set()
-        self.has_closed_lists = False
+        #: Whether any row has a list, and whether every row has a list of rows.
+        self.has_closed_lists, self.only_wraps = False, True
         #: The names inside lists that gave no rows, and what the user should know, each in order.
         self.unread: dict[str, None] = {}
         self.notices: dict[str, None] = {}
@@ -95,6 +96,8 @@ class _Table:
 
     def is_complete(self) -> bool:
         """Whether the rows have the wanted columns. A list can be a label, but not the outcome."""
+        if not self.keys:  # Only the header is wanted.
+            return not self.only_wraps
         held = {name for positions in self.shapes.values() for name in positions}
         return all(n in (self.found if n == self.outcome else held) for n in self.wanted.names)
 
@@ -142,6 +145,7 @@ class _Table:
                         yield f"{place}, item {i}", row
                 else:
                     self.has_closed_lists = self.has_closed_lists or bool(_lists(pairs))
+                    self.only_wraps = self.only_wraps and bool(_tables(pairs))
                     yield place, pairs
 
     def _opened(
@@ -166,7 +170,7 @@ class _Table:
             names, values = zip(*(pair for pair in lists if len(pair[1]) in lengths), strict=True)
             for cells in zip(*values, strict=True):
                 yield _flat([*single, *zip(names, cells, strict=True)])
-        elif holding or (tables and is_whole and not keys):
+        elif holding or (tables and not keys):
             name = (holding or list(tables))[0]
             if not is_whole:
                 self.notices[f"Took the rows from each list called {quoted(name)}."] = None
@@ -223,8 +227,8 @@ def _indexed(whole: Object) -> Iterator[Sequence[Pair]] | None:
             for (name, _), cell in zip(columns, across, strict=True):
                 if cell is not None:
                     waiting.setdefault(cell[0], []).append((name, cell[1]))
-                    if len(waiting[cell[0]]) == len(columns):
-                        yield waiting.pop(cell[0])
+            if len(waiting[first := next(iter(waiting))]) == len(columns):
+                yield waiting.pop(first)
         yield from waiting.values()
 
     return map(_flat, rows())

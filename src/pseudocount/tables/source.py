@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
-
-from pseudocount.tables.request import Column
 
 
 @dataclass(frozen=True)
@@ -50,12 +48,14 @@ class Wanted:
     constants: Sequence[str] = ()
     #: All names of the request, if these are only some of them.
     among: Sequence[str] = ()
-    #: The column of responses, if there is one.
-    outcome: Column | None = None
+    #: The outcome's column, and whether it is binary.
+    outcome: str | None = None
+    is_binary: bool = False
 
     def without(self, names: Collection[str]) -> Wanted:
         kept = [[n for n in part if n not in names] for part in (self.names, self.numeric)]
-        return Wanted(kept[0], kept[1], among=self.among or self.names, outcome=self.outcome)
+        among = self.among or self.names
+        return replace(self, names=kept[0], numeric=kept[1], constants=(), among=among)
 
     def raw(self, name: str) -> str:
         """A column's name inside a batch, which no name of the user's can clash with."""
