@@ -89,7 +89,9 @@ class Scanner:
     def _fault(self, at: int, what: str) -> DataError:
         place = self._file.at(self._line_at(at))
         column = self._passed + at - self._line_start + 1
-        return DataError(f"{place}, character {column}: this is not JSON ({what}).")
+        found = self._text[at : at + _LONGEST_TOKEN].partition("\n")[0]
+        there = f", but found {found!r}" if found and what.startswith("Expecting") else ""
+        return DataError(f"{place}, character {column}: this is not JSON ({what}{there}).")
 
     def _advance(self) -> None:
         """Drop what has been parsed, and at least double what lies ahead."""

@@ -31,7 +31,6 @@ from pseudocount.tables.text import decode
 DEEPEST = 100
 #: How many cells are Python objects at one time, which is some tens of megabytes.
 BATCH_CELLS = 200_000
-_AS_TEXT = json.JSONEncoder(default=list).encode
 #: The same few names come up in every row.
 _key = lru_cache(maxsize=4096)(name_key)
 
@@ -42,7 +41,7 @@ def open_json(file: File, wanted: Wanted, options: ReadOptions) -> Source:
         encoding = options.encoding or json.detect_encoding(stream.read(4))
     try:
         table = _Table(file, wanted, encoding, opens_lists=False)
-        if table.has_closed_lists and not table.is_complete():
+        if not table.is_complete():
             table = _Table(file, wanted, encoding, opens_lists=True)
     except RecursionError:
         raise DataError(f"{file} is nested more than {DEEPEST} levels deep.") from None
@@ -78,8 +77,8 @@ class _Table:
         self.shapes: dict[tuple[str, ...], dict[str, int]] = {}
         #: The wanted names that have a value other than a list in some row.
         self.found: set[str] = set()
-        #: Whether any row has a list, and whether every row has a list of rows.
-        self.has_closed_lists, self.only_wraps = False, True
+        #: Whether every row has a list of rows in it.
+        self.only_wraps = True
         #: The names inside lists that gave no rows, and what the user should know, each in order.
         self.unread: dict[str, None] = {}
         self.notices: dict[str, None] = {}
@@ -114,9 +113,11 @@ class _Table:
         cells: list[str | None] = []
         for name in self.wanted.names:
             value = pairs[positions[name]][1] if name in positions else None
-            if value is not None and not isinstance(value, LISTS):
+            if isinstance(value, (str, bool)):
                 self.found.add(name)
-            cells.append(value if value is None or isinstance(value, str) else _AS_TEXT(value))
+                cells.append("true" if value is True else "false" if value is False else value)
+            else:
+                cells.append(None if value is None else json.dumps(value, default=list))
         return [*cells, place]
 
     def _note_twice(self, key: str, table: str, side: str) -> None:
@@ -144,7 +145,6 @@ class _Table:
                     for i, row in enumerate(self._opened(pairs, self.keys), 1):
                         yield f"{place}, item {i}", row
                 else:
-                    self.has_closed_lists = self.has_closed_lists or bool(_lists(pairs))
                     self.only_wraps = self.only_wraps and bool(_tables(pairs))
                     yield place, pairs
 
