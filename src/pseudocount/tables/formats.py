@@ -25,6 +25,7 @@ from pseudocount.tables.workbook import open_workbook
 BATCH_ROWS = 2_000_000
 #: The column that holds the name of each row's file.
 FILE_COLUMN = "file"
+_HAS_NAMES = "names its own columns. `columns` is for a text file or a workbook with no header."
 
 
 def open_parquet(file: File, wanted: Wanted, options: ReadOptions) -> Source:
@@ -63,6 +64,8 @@ READERS = {
 
 def open_source(source: Any, wanted: Wanted, options: ReadOptions) -> Source:
     if not names_files(source):
+        if options.columns:
+            raise DataError(f"This table {_HAS_NAMES}")
         return _open_table(source, wanted, options)
     files = find_files(source)
     if len(files) == 1:
@@ -99,6 +102,8 @@ def _open_file(file: File, name: str, wanted: Wanted, options: ReadOptions) -> S
             raise DataError(f"{file} is an archive. Unpack it first.")
         if not file.path.stat().st_size:
             raise EmptyFile(f"{file} is empty.")
+        if options.columns and file.format not in ("text", "workbook"):
+            raise DataError(f"{file} {_HAS_NAMES}")
         read = READERS[file.format]
         absent = [n for n in wanted.names if n in wanted.constants or name_key(n) == FILE_COLUMN]
         if len(set(absent)) == len(wanted.names):

@@ -16,7 +16,10 @@ from pseudocount.tables.source import Wanted
 from pseudocount.tables.spelling import (
     MISSING,
     NUMBER,
+    NoSuchColumn,
+    counted,
     find_column,
+    listed,
     name_key,
     number_pattern,
     quoted,
@@ -75,7 +78,7 @@ def records(text: str, separator: str) -> Iterator[Record]:
 
 def find_layout(text: str, file: File, wanted: Wanted, options: ReadOptions) -> Layout:
     """The layout of a file that starts with `text`. The header is the row with the wanted names."""
-    keys = {name_key(name) for name in wanted.names}
+    keys = set() if options.columns else {name_key(name) for name in wanted.names}
 
     def held(row: Record) -> int:
         return len(keys.intersection(map(name_key, row.cells)))
@@ -90,13 +93,15 @@ def find_layout(text: str, file: File, wanted: Wanted, options: ReadOptions) -> 
     if not candidates:
         raise EmptyFile(f"{file} is empty.")
     header = max(candidates, key=lambda row: (held(row), row.filled, -row.line))
+    if options.columns:
+        header = _given_header(text, separator, options.columns, file)
     unsplit = len(header.cells) == 1 or set("".join(header.cells)) & set(_SEPARATORS)
     hint = " If that is several columns, give the `separator`." * bool(unsplit and not file.sheet)
     place = file.at(header.line)
     positions = {name: find_column(name, header.cells, place, hint) for name in wanted.names}
 
     sample = [row for row in islice(records(text, separator), SAMPLE_ROWS) if any(row.cells)]
-    body = [row for row in sample if row.line > header.line]
+    body = [row for row in sample if row.line > header.end]
     described = _described(header, body)
     top = body[described - 1].end if described else header.end
     body = body[described:]
@@ -110,6 +115,35 @@ def find_layout(text: str, file: File, wanted: Wanted, options: ReadOptions) -> 
     where = [options.where] if isinstance(options.where, str) else options.where
     tested = list(map(Condition.parse, where))
     return Layout(separator, header, titles, positions, decimals, trailing, top, described, tested)
+
+
+def _given_header(text: str, separator: str, names: Sequence[str], file: File) -> Record:
+    """A header of these names, which ends above the first row."""
+    first, *below = islice((row for row in records(text, separator) if row.filled), HEADER_ROWS)
+    widest = max(first, *below, first, key=lambda row: len(row.cells))
+    if len(widest.cells) != len(names) and widest.cells[len(names) :] != [""]:
+        raise NoSuchColumn(
+            f"{file.at(widest.line)}: `columns` has {counted(len(names), 'name')}, but the row "
+            f"has {counted(len(widest.cells), 'field')}: {listed(widest.cells)}."
+        )
+    same = {*map(name_key, names)} <= {*map(name_key, first.cells)}
+    if (same and len(names) > 1) or _is_text_over_numbers(first, below):
+        raise DataError(
+            f"{file.at(first.line)}: the row {listed(first.cells)} looks like a header. "
+            "`columns` is for a file that has none."
+        )
+    return Record(first.line, first.line - 1, list(names))
+
+
+def _is_text_over_numbers(row: Record, below: Sequence[Record]) -> bool:
+    """Whether some columns hold only numbers below this row, and it has text in all of them."""
+
+    def numbers(rows: Sequence[Record], i: int) -> set[bool]:
+        cells = (cell.strip() for one in rows for cell in one.cells[i : i + 1])
+        return {bool(NUMBER.match(c.replace(",", "."))) for c in cells if c not in MISSING}
+
+    numeric = [i for i in range(len(row.cells)) if numbers(below, i) == {True}]
+    return set().union(*(numbers([row], i) for i in numeric)) == {False}
 
 
 def _described(header: Record, body: Sequence[Record]) -> int:

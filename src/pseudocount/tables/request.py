@@ -37,6 +37,8 @@ class ReadOptions:
     decimal: str | None = None
     #: A workbook's sheet, by its name or its number from 1.
     sheet: str | None = None
+    #: The names of the columns of a text file or a sheet that has no header.
+    columns: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
