@@ -121,7 +121,7 @@ def test_late_text_in_a_workbook_is_reported(tmp_path):
         ("workbook.MOST_BYTES", "a.xlsx", "unpacks to more"),
         ("workbook.MOST_CELLS", "a.xlsx", "reaches to C4"),
         ("json_stream.MOST_BYTES", "a.json", "Split it"),
-        ("text.LONGEST_ROW", "a.csv", "line 5: .* longer than"),
+        ("splitting.LONGEST_ROW", "a.csv", "line 5: .* longer than"),
     ],
 )
 def test_limits(tmp_path, monkeypatch, limit, name, message):

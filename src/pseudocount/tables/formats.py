@@ -13,12 +13,12 @@ from pseudocount.errors import DataError
 from pseudocount.tables.frames import open_frame, open_mapping, select_wanted
 from pseudocount.tables.joined import join, with_constants
 from pseudocount.tables.packages import open_readstat, refuse_matlab
-from pseudocount.tables.paths import EmptyFile, File, find_files, names_files, short_names
+from pseudocount.tables.paths import EmptyFile, File, find_files, names_files
 from pseudocount.tables.r_data import open_r
 from pseudocount.tables.records import open_json
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Batch, Source, Wanted
-from pseudocount.tables.spelling import NoSuchColumn, counted, name_key, quoted
+from pseudocount.tables.spelling import NoSuchColumn, name_key, quoted
 from pseudocount.tables.text import open_text
 from pseudocount.tables.workbook import open_workbook
 
@@ -70,14 +70,7 @@ def open_source(source: Any, wanted: Wanted, options: ReadOptions) -> Source:
     files = find_files(source)
     if len(files) == 1:
         return _open_file(files[0], files[0].path.name, wanted, options)
-    sources = []
-    for file, name in zip(files, short_names(files), strict=True):
-        try:
-            sources.append(_open_file(file, name, wanted, options))
-        except EmptyFile:
-            sources.append(Source(str(file), lambda: iter([])))
-    name = f"{files[0]} and {counted(len(files) - 1, 'other file')}"
-    return join(sources, name, [f"Read {len(files):,} files."])
+    return join(files, lambda file, name: _open_file(file, name, wanted, options), wanted)
 
 
 def _open_table(table: Any, wanted: Wanted, options: ReadOptions) -> Source:

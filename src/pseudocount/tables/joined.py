@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from itertools import accumulate
 
 import narwhals as nw
 import polars as pl
 
-from pseudocount.tables.source import Batch, Source
-from pseudocount.tables.spelling import counted
+from pseudocount.tables.paths import EmptyFile, File, short_names
+from pseudocount.tables.source import Batch, Source, Wanted
+from pseudocount.tables.spelling import NoSuchColumn, counted, listed, name_key, quoted, suggestion
 
 #: Small files are checked together, up to about this many rows at a time.
 JOINED_ROWS = 200_000
@@ -29,8 +30,26 @@ def with_constants(source: Source, values: Mapping[str, float | str]) -> Source:
     return replace(source, batches=batches) if values else source
 
 
-def join(sources: Sequence[Source], name: str, notices: Sequence[str]) -> Source:
-    """The rows of all sources, as text, since a column's type may differ between files."""
+def join(files: list[File], read: Callable[[File, str], Source], wanted: Wanted) -> Source:
+    """The rows of all files, as text, since a column's type may differ between them."""
+    sources, lacking = [], {}
+    for file, name in zip(files, short_names(files), strict=True):
+        try:
+            sources.append(read(file, name))
+        except EmptyFile:
+            sources.append(Source(str(file), lambda: iter([])))
+        except NoSuchColumn as error:
+            lacking[name] = error
+    complete = [{*map(name_key, source.header)} for source in sources if source.header]
+    for failure in lacking.values():
+        if not complete or not _stopped_early(failure, complete, wanted.outcome):
+            raise failure
+    notices = [f"Read {counted(len(sources), 'file')}."]
+    if lacking:
+        notices.append(
+            f"Left out {counted(len(lacking), 'file')} with no rows or no column "
+            f"{quoted(wanted.outcome or wanted.names[0])}: {listed(list(lacking), len(lacking))}."
+        )
 
     def batches() -> Iterator[Batch]:
         waiting: list[Batch] = []
@@ -51,7 +70,19 @@ def join(sources: Sequence[Source], name: str, notices: Sequence[str]) -> Source
     said = Counter(notice for source in sources for notice in source.notices)
     each = [f"In {counted(count, 'file')}: {notice}" for notice, count in said.items()]
     size = sum(source.size for source in sources)
+    name = f"{files[0]} and {counted(len(files) - 1, 'other file')}"
     return Source(name, batches, notices=(*notices, *each), size=size)
+
+
+def _stopped_early(error: NoSuchColumn, complete: list[set[str]], outcome: str | None) -> bool:
+    """Whether a file lacks a column because no outcome was recorded, and not by a renaming."""
+    header = {*map(name_key, error.header)}
+    if not error.has_rows:
+        return True
+    if not header or outcome is None or name_key(outcome) in header:
+        return False
+    own = header.difference(*complete)
+    return not own or (len(header) < min(map(len, complete)) and not suggestion(outcome, own))
 
 
 def _together(batches: list[Batch]) -> Batch:
@@ -65,9 +96,9 @@ def _together(batches: list[Batch]) -> Batch:
 
     texts = [pl.DataFrame([_as_text(f[name]) for name in frames[0].columns]) for f in frames]
     skipped: Counter[str] = sum((Counter(batch.skipped) for batch in batches), Counter())
-    return Batch(
-        nw.from_native(pl.concat(texts, rechunk=True)), place, batches[0].decimals, skipped
-    )
+    notices = [notice for batch in batches for notice in batch.notices]
+    frame = nw.from_native(pl.concat(texts, rechunk=True))
+    return Batch(frame, place, batches[0].decimals, skipped, notices)
 
 
 def _as_text(cells: pl.Series) -> pl.Series:

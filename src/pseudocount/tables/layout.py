@@ -1,15 +1,16 @@
-"""How a text file is laid out: its separator, its header row and its decimal marks."""
+"""How a text file is laid out: its separator, its header and its decimal marks."""
 
 from __future__ import annotations
 
-import csv
 import io
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 from pseudocount.errors import DataError, ParameterError
+from pseudocount.tables import headers
+from pseudocount.tables.extra_field import find_extra_field
 from pseudocount.tables.paths import EmptyFile, File
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Wanted
@@ -19,151 +20,150 @@ from pseudocount.tables.spelling import (
     NoSuchColumn,
     counted,
     find_column,
+    is_number,
     listed,
     name_key,
     number_pattern,
     quoted,
 )
+from pseudocount.tables.splitting import Record, Splitter, records
 from pseudocount.tables.where import Condition
 
 #: The header is looked for in this many rows.
 HEADER_ROWS = 200
-#: Decimal marks and a trailing separator are judged from this many rows.
+#: Decimal marks and an extra field are judged from this many rows.
 SAMPLE_ROWS = 5_000
 _SEPARATORS = "\t;,|"
-#: How the two header rows start in the Qualtrics exports that have no row of import ids.
-_QUALTRICS = {("V1", "ResponseID"), ("StartDate", "Start Date"), ("ResponseID", "ResponseID")}
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
-class Record:
-    """A row, with its first and last line in the text, counted from 1."""
-
-    line: int
-    end: int
-    cells: list[str]
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
-
-
-@dataclass(frozen=True)
 class Layout:
-    separator: str
-    header: Record
-    title_rows: int
-    positions: dict[str, int]
-    decimals: dict[str, str]
+    splitter: Splitter
+    #: Whether lines end with a carriage return alone.
+    returns: bool
+    #: The header and the rows of descriptions below it. The data start after the last.
+    heads: Sequence[Record]
+    #: The name of each field of a row, which is "" for a row name.
+    names: Sequence[str]
     #: Whether the rows end with a separator that the header lacks.
     trailing: bool
-    #: The last line above the data, and how many rows between the header and it describe columns.
-    top: int
-    described: int
+    positions: dict[str, int]
+    decimals: dict[str, str]
+    #: The wanted columns that hold numbers, whether or not they are read as such.
+    numeric: set[str]
     conditions: Sequence[Condition]
+    notices: Sequence[str]
 
 
-def records(text: str, separator: str) -> Iterator[Record]:
-    """The rows of a text, up to the first that cannot be split."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator)
-    end = 0
-    try:
-        for cells in reader:
-            yield Record(end + 1, reader.line_num, cells)
-            end = reader.line_num
-    except csv.Error:
-        return
-
-
-def find_layout(text: str, file: File, wanted: Wanted, options: ReadOptions) -> Layout:
-    """The layout of a file that starts with `text`. The header is the row with the wanted names."""
-    keys = set() if options.columns else {name_key(name) for name in wanted.names}
-
-    def held(row: Record) -> int:
-        return len(keys.intersection(map(name_key, row.cells)))
-
-    if text.startswith("*** Header Start ***"):
+def find_layout(sample: str, file: File, wanted: Wanted, options: ReadOptions) -> Layout:
+    """The layout of a file that starts with `sample`. Its header has the wanted names."""
+    if sample.startswith("*** Header Start ***"):
         raise DataError(
             f"{file.at(1)}: this is an E-Prime log, which is not a table. Open its .edat file in "
             "E-DataAid, and export that as tab-separated text."
         )
-    separator = _separator(text, keys, options)
-    candidates = list(_possible_headers(text, separator, keys))
-    if not candidates:
+    text = sample.replace("\r\n", "\n").replace("\r", "\n")
+    tables = [_Table.of(text, mark, wanted, options) for mark in _separators(text, options)]
+    if not (found := [table for table in tables if table]):
         raise EmptyFile(f"{file} is empty.")
-    header = max(candidates, key=lambda row: (held(row), row.filled, -row.line))
-    if options.columns:
-        header = _given_header(text, separator, options.columns, file)
-    unsplit = len(header.cells) == 1 or set("".join(header.cells)) & set(_SEPARATORS)
-    hint = " If that is several columns, give the `separator`." * bool(unsplit and not file.sheet)
-    place = file.at(header.line)
-    positions = {name: find_column(name, header.cells, place, hint) for name in wanted.names}
+    best = max(found, key=lambda table: table.rank)
+    header, separator = best.header, best.separator
+    notices = []
+    if best.titles:
+        line = file.at(header.line).rpartition(", ")[2]
+        place = "the data, which start" if options.columns else "the header, which is"
+        notices.append(f"Left out {counted(best.titles, 'row')} above {place} on {line}.")
 
-    sample = [row for row in islice(records(text, separator), SAMPLE_ROWS) if any(row.cells)]
-    body = [row for row in sample if row.line > header.end]
-    described = _described(header, body)
-    top = body[described - 1].end if described else header.end
-    body = body[described:]
-    width = len(header.cells)
+    splitter = Splitter(file, separator, len(header.cells))
+    body, returns = _body(sample, header, splitter)
+    if options.columns:
+        _check_width(header, body, file)
+        headers.check_no_header(header.cells, body, file)
+    extra = find_extra_field(header, body, text, splitter)
+    names = [""] * extra.leads + header.cells
+    splitter = replace(splitter, width=len(names) + extra.trails)
+    notices += extra.notices
+    positions = _positions(header, names, body, file, wanted)
+
+    described = 0
+    if not options.columns:
+        described, said = headers.descriptions(header, body, file)
+        if not extra.leads:
+            notices += headers.check_header(header, body[described:], file)
+        notices += said
+    heads, body = [header, *body[:described]], body[described:]
     decimals = {
         name: options.decimal or _decimal_mark(body, positions[name], name, file, separator)
         for name in wanted.numeric
     }
-    trailing = bool(body) and all(row.cells[width:] == [""] for row in body)
-    titles = sum(row.line < header.line for row in sample)
+    numeric = {name for name, i in positions.items() if name in decimals or _has_numbers(body, i)}
     where = [options.where] if isinstance(options.where, str) else options.where
     tested = list(map(Condition.parse, where))
-    return Layout(separator, header, titles, positions, decimals, trailing, top, described, tested)
+    return Layout(
+        splitter, returns, heads, names, extra.trails, positions, decimals, numeric, tested, notices
+    )
 
 
-def _given_header(text: str, separator: str, names: Sequence[str], file: File) -> Record:
-    """A header of these names, which ends above the first row."""
-    first, *below = islice((row for row in records(text, separator) if row.filled), HEADER_ROWS)
-    widest = max(first, *below, first, key=lambda row: len(row.cells))
-    if len(widest.cells) != len(names) and widest.cells[len(names) :] != [""]:
-        raise NoSuchColumn(
-            f"{file.at(widest.line)}: `columns` has {counted(len(names), 'name')}, but the row "
-            f"has {counted(len(widest.cells), 'field')}: {listed(widest.cells)}."
+def _separators(text: str, options: ReadOptions) -> list[str]:
+    """The separator that was given, or those to try. The first serves a file of one column."""
+    if options.separator is None:
+        first = ";" if options.decimal == "," else ","
+        return [first, *(mark for mark in _SEPARATORS + " " if mark in text and mark != first)]
+    separator = _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
+    if len(separator.encode()) != 1 or separator in '"\r\n':
+        raise ParameterError(
+            f"The separator must be one character, such as ';', or 'tab', "
+            f"not {quoted(options.separator)}."
         )
-    same = {*map(name_key, names)} <= {*map(name_key, first.cells)}
-    if (same and len(names) > 1) or _is_text_over_numbers(first, below):
-        raise DataError(
-            f"{file.at(first.line)}: the row {listed(first.cells)} looks like a header. "
-            "`columns` is for a file that has none."
-        )
-    return Record(first.line, first.line - 1, list(names))
+    return [separator]
 
 
-def _is_text_over_numbers(row: Record, below: Sequence[Record]) -> bool:
-    """Whether some columns hold only numbers below this row, and it has text in all of them."""
+@dataclass(frozen=True)
+class _Table:
+    """What one separator makes of a text."""
 
-    def numbers(rows: Sequence[Record], i: int) -> set[bool]:
-        cells = (cell.strip() for one in rows for cell in one.cells[i : i + 1])
-        return {bool(NUMBER.match(c.replace(",", "."))) for c in cells if c not in MISSING}
+    separator: str
+    header: Record
+    titles: int
+    #: The wanted names in the header, the share of rows that fit it, and its number of names.
+    rank: tuple[int, float, int]
 
-    numeric = [i for i in range(len(row.cells)) if numbers(below, i) == {True}]
-    return set().union(*(numbers([row], i) for i in numeric)) == {False}
+    @classmethod
+    def of(cls, text: str, mark: str, wanted: Wanted, options: ReadOptions) -> _Table | None:
+        rows = [row for row in islice(records(text, mark), HEADER_ROWS) if row.filled]
+        if not rows:
+            return None
+        keys = set() if options.columns else {name_key(name) for name in wanted.names}
+
+        def held(row: Record) -> int:
+            return len(keys.intersection(map(name_key, row.cells)))
+
+        if options.columns:  # The header ends above the first row that is more than a title.
+            first = next((row for row in rows if len(row.cells) > 1), rows[0])
+            line = (first if len(options.columns) > 1 else rows[0]).line
+            header = Record(line, line - 1, list(options.columns))
+        else:
+            header = max(_possible_headers(rows, keys), key=lambda row: (held(row), row.filled))
+        width = len(header.cells)
+        widths = [len(row.cells) for row in rows if row.line > header.end]
+        fits = sum(1 < width <= one <= width + 1 for one in widths) / max(len(widths), 1)
+        # Spaces also stand inside cells and align columns, so they must give a perfect table.
+        is_perfect = fits == 1 and len({*widths}) == 1 and header.filled == width
+        if mark == " " and options.separator is None and not is_perfect:
+            return None
+        titles = sum(row.line < header.line for row in rows)
+        filled = min(widths[0], width) if options.columns else header.filled
+        return cls(mark, header, titles, (held(header), fits, filled * (mark != " ")))
 
 
-def _described(header: Record, body: Sequence[Record]) -> int:
-    """How many rows of question texts and import ids Qualtrics has put below the header."""
-    for i, row in enumerate(body[:2]):
-        if re.match(r"""\{["']ImportId["']:""", row.cells[0]):
-            return i + 1
-    return int(bool(body) and (header.cells[0], body[0].cells[0]) in _QUALTRICS)
-
-
-def _possible_headers(text: str, separator: str, keys: set[str]) -> Iterator[Record]:
-    rows = [row for row in islice(records(text, separator), HEADER_ROWS) if row.filled]
-
+def _possible_headers(rows: Sequence[Record], keys: set[str]) -> Iterator[Record]:
     def heads_numbers(i: int) -> bool:
         named = [j for j, cell in enumerate(rows[i].cells) if name_key(cell) in keys]
         if not named or NUMBER.match(rows[i].cells[named[0]].strip()):
             return False
         below = (cell.strip() for row in rows[i + 1 :] for cell in row.cells[named[0] :][:1])
-        first = next((cell for cell in below if cell not in MISSING), "")
-        return bool(NUMBER.match(first.replace(",", ".")))
+        return is_number(next((cell for cell in below if cell not in MISSING), ""))
 
     widest = 0
     for i, row in enumerate(rows):
@@ -174,32 +174,49 @@ def _possible_headers(text: str, separator: str, keys: set[str]) -> Iterator[Rec
         widest = max(widest, len(row.cells) if row.filled > 1 else 1)
 
 
-def _separator(text: str, keys: set[str], options: ReadOptions) -> str:
-    """The separator that was given, or that of the first line with the most wanted names."""
-    if options.separator is not None:
-        separator = _SEPARATOR_NAMES.get(options.separator.lower(), options.separator)
-        if len(separator.encode()) != 1 or separator in '"\r\n':
-            raise ParameterError(
-                f"The separator must be one character, such as ';', or 'tab', "
-                f"not {quoted(options.separator)}."
-            )
-        return separator
-    edge = f'[{_SEPARATORS}"]'
-    names = [re.compile(rf"(^|{edge}) ?{re.escape(key)} ?($|{edge})") for key in keys]
+def _body(sample: str, header: Record, splitter: Splitter) -> tuple[list[Record], bool]:
+    """The first rows below the header, and whether lines end with a carriage return alone."""
+    lines = io.StringIO(sample, newline="")
+    above = "".join(islice(lines, header.end))
+    text = "".join(islice(lines, SAMPLE_ROWS))
+    if returns := above.endswith("\r") if above else "\n" not in text:
+        text = re.sub("\r\n?", "\n", text)
+    try:
+        text = splitter.split(text.encode(), header.end + 1, is_last=True).rows.decode()
+    except DataError:  # The sample may end inside a cell. Real faults are met again, in order.
+        text = re.sub("\r\n?", "\n", text)
+    return [row for row in records(text, splitter.separator, header.end) if any(row.cells)], returns
 
-    def rank(line: str) -> tuple[int, int]:
-        plain = name_key(line.replace("\t", "|"))
-        held = sum(bool(name.search(plain)) for name in names)
-        marks = sum(map(line.count, _SEPARATORS))
-        return held, min(marks, 1) if held else marks
 
-    line = max(text.split("\n", HEADER_ROWS)[:HEADER_ROWS], key=rank)
-    line = re.sub('"[^"]*"|[\'"]', "x", line)
-    if not set(line) & set(_SEPARATORS):  # One column has nothing to separate.
-        return ";" if options.decimal == "," else ","
-    sniffer = csv.Sniffer()
-    sniffer.preferred = list(_SEPARATORS)
-    return sniffer.sniff(line, _SEPARATORS).delimiter
+def _check_width(header: Record, body: Sequence[Record], file: File) -> None:
+    """Refuse names that were given for another number of columns than the file has."""
+    width = len(header.cells)
+    row = next((row for row in body if len(row.cells) >= width), body[0])
+    if len(row.cells) != width and row.cells[width:] != [""]:
+        raise NoSuchColumn(
+            f"{file.at(row.line)}: `columns` has {counted(width, 'name')}, but the row "
+            f"has {counted(len(row.cells), 'field')}: {listed(row.cells)}."
+        )
+
+
+def _positions(
+    header: Record, names: Sequence[str], body: Sequence[Record], file: File, wanted: Wanted
+) -> dict[str, int]:
+    try:
+        return {name: find_column(name, names, file.at(header.line)) for name in wanted.names}
+    except NoSuchColumn as error:
+        hint = ""
+        if not file.sheet and (len(names) == 1 or set("".join(names)) & set(_SEPARATORS)):
+            hint = " If that is several columns, give the `separator`."
+        if header.end >= header.line and any(headers.resembles_data(header, body)):
+            hint += f" {headers.NAME_THE_COLUMNS}"
+        raise NoSuchColumn(f"{error}{hint}", names, has_rows=bool(body)) from None
+
+
+def _has_numbers(rows: Sequence[Record], position: int) -> bool:
+    cells = {cell.strip() for row in rows for cell in row.cells[position : position + 1]}
+    cells -= {*MISSING, "."}
+    return bool(cells) and all(map(is_number, cells))
 
 
 def _decimal_mark(

@@ -1,75 +1,155 @@
-"""Rows below the header that are not data: blank rows, repeated headers and closing lines."""
+"""Rows below the header that are not data: blank rows, repeated headers, closing lines, totals."""
 
 from __future__ import annotations
 
+import math
 import re
 from collections.abc import Callable
 
 import polars as pl
 
 from pseudocount.errors import DataError
+from pseudocount.tables.headers import shape
 from pseudocount.tables.layout import Layout
-from pseudocount.tables.spelling import name_key, quoted
+from pseudocount.tables.spelling import MISSING, is_number, name_key, quoted
 
-#: Closing lines are looked for in this many rows at the end.
-CLOSING_ROWS = 50
+#: Closing lines are looked for in this many rows at the end, and summaries in this many.
+CLOSING_ROWS, SUMMARY_ROWS = 100, 4
+#: Gorilla's last line, which stays between the rows when files are joined by `cat`.
 _GORILLA = "END OF FILE"
-_REMARK = re.compile(r"\S\s+\S|^[#*=_`-]+$|^#(?!N/A)|^(end|eof)$", re.IGNORECASE)
+_REMARK = re.compile(r"\S\s+\S|^[#*=_`-]+$|^#|^(end|eof)$", re.IGNORECASE)
 _SUMMARY = re.compile(r"((grand )?totals?|sum|mean|average|median|sd|sem|std|stdev):?")
 
 
-def other_rows(frame: pl.DataFrame, layout: Layout, is_last: bool) -> dict[str, pl.Series]:
-    """Masks of the rows to leave out, by the noun under which they are counted."""
-    header = layout.header.cells
-    if len(header) == 1:  # Here a blank line is a missing value.
-        return {}
-    first, second = frame[:, 0], frame[:, 1]
-    found = {}
-    if (second == header[1]).any():
-        # The first cell may start with a byte-order mark.
-        same = [pl.nth(0).fill_null("").str.strip_prefix("\ufeff") == header[0]]
-        same += [pl.nth(i).fill_null("") == header[i] for i in range(1, len(header))]
-        found["repeated header"] = frame.select(pl.all_horizontal(same)).to_series()
-    if second.has_nulls() or (is_last and len(frame) and not (second[-1] or "").strip()):
-        empty = pl.exclude(first.name).fill_null("").str.strip_chars() == ""
+def find_margins(
+    frame: pl.DataFrame, layout: Layout, last_line: str | None, place: Callable[[int], str]
+) -> tuple[dict[str, pl.Series], list[str]]:
+    """Masks of the rows to leave out, by the noun under which they are counted, and notices.
+
+    `last_line` is that of the file, if the file ends with these rows.
+    """
+    if len(layout.names) == 1:  # Here a blank line is a missing value.
+        return {}, []
+    found, notices = {"repeated header": _repeated(frame, layout)}, []
+    if frame[:, 1].has_nulls() or last_line is not None:
+        empty = pl.exclude(frame.columns[0]).fill_null("").str.strip_chars() == ""
+        if not frame[:, 1].has_nulls():  # Then only the last rows need a look.
+            empty = empty.tail(CLOSING_ROWS)
         lone = frame.select(pl.all_horizontal(empty)).to_series()
-        text = first.fill_null("").str.strip_chars()
-        found["blank row"] = lone & (text == "")
+        lone = pl.repeat(False, len(frame) - len(lone), eager=True).append(lone)
+        text = frame[:, 0].fill_null("").str.strip_chars()
+        found["blank row"] = blank = lone & (text == "")
         closing = lone & (text == _GORILLA)
-        # If the first column is the only one in use, a label in it is a whole observation.
-        if is_last and (any(layout.positions.values()) or layout.decimals):
-            end = start = len(frame)
-            while start > max(0, end - CLOSING_ROWS) and lone[start - 1]:
-                start -= 1
-            rows = [
-                row
-                for row in range(start, end)
-                if _REMARK.search(text[row]) and not (text[:start] == text[row]).any()
-            ]
-            closing = closing.scatter(rows, True) if rows else closing
+        if last_line is not None:
+            rows = _remarks(text, lone, layout)
+            is_short = last_line.count(layout.splitter.separator) + 1 < len(layout.names)
+            settings = _settings(frame, text, lone, is_short)
+            if len(layout.names) > 2:
+                rows += settings
+            elif settings:  # With two columns, a name and its value are also a full row.
+                notices.append(
+                    f"{place(settings[0])}: the rows from {quoted(text[settings[0]])} on look like "
+                    "closing lines, but were read as data. If they are none, delete them."
+                )
+            closing = closing.scatter(rows, True) & ~blank if rows else closing
         found["closing line"] = closing
-    return found
+    return {noun: mask for noun, mask in found.items() if mask.any()}, notices
+
+
+def _repeated(frame: pl.DataFrame, layout: Layout) -> pl.Series:
+    """The rows that repeat the header or its descriptions."""
+    # The first cell may start with a byte-order mark.
+    first, repeats = pl.nth(0).fill_null("").str.strip_prefix("\ufeff"), []
+    for head in layout.heads:
+        if len(head.cells) > 1 and head.end >= head.line and (frame[:, 1] == head.cells[1]).any():
+            cells = list(enumerate(head.cells[: frame.width]))[1:]
+            same = (pl.nth(i).fill_null("") == cell for i, cell in cells)
+            repeats.append(pl.all_horizontal(first == head.cells[0], *same))
+    return frame.select(pl.any_horizontal(repeats)).to_series() if repeats else pl.Series([False])
+
+
+def _remarks(text: pl.Series, lone: pl.Series, layout: Layout) -> list[int]:
+    """The last rows that have only a first cell, which is a remark such as "Exported on Monday"."""
+    # If the first column is the only one in use, a label in it is a whole observation.
+    if not (any(layout.positions.values()) or layout.decimals):
+        return []
+    end = start = len(text)
+    while start > max(0, end - CLOSING_ROWS) and lone[start - 1]:
+        start -= 1
+    remarks = [i for i in range(start, end) if _REMARK.search(text[i]) and text[i] not in MISSING]
+    return [row for row in remarks if not (text[:start] == text[row]).any()]
+
+
+def _settings(frame: pl.DataFrame, text: pl.Series, lone: pl.Series, is_short: bool) -> list[int]:
+    """The rows of names and values that follow the data and a blank row, as "frameRate,60"."""
+    end = len(frame)
+    blank = (lone & (text == "")).arg_true()
+    for gap in blank.filter(blank.cast(pl.Int64) >= max(1, end - CLOSING_ROWS)):
+        rows = [row for row in range(gap + 1, end) if text[row] or not lone[row]]
+        if all(lone[row] for row in rows):
+            break
+        above = text[:gap].filter(text[:gap] != "")
+        known = set(map(shape, above.tail(CLOSING_ROWS)))
+        if not known or any(not text[row] or shape(text[row]) in known for row in rows):
+            continue
+        pairs = sum(not any(frame.row(row)[2:]) for row in rows)
+        # Rows of data may also have new labels and empty cells, so one more sign is needed.
+        has_heading = lone[rows[0]] and lone[:gap].sum() == (text[:gap] == "").sum()
+        is_apart = (is_short and len(rows) > 1) or (frame.width > 2 and known == {"0"})
+        if (has_heading or is_apart) and 3 * pairs > 2 * len(rows):
+            return rows
+    return []
 
 
 def refuse_summary(frame: pl.DataFrame, layout: Layout, place: Callable[[int], str]) -> None:
     """Stop at a last row such as "Total", which would otherwise count as one more observation."""
-    name = layout.header.cells[0]
-    if len(frame) < 3 or frame.width < 2:
+    if frame.width < 2:
         return
-    first = frame[:, 0]
-    for row in range(max(2, len(frame) - 4), len(frame)):
-        cell = first[row] or ""
-        settled = any(
+    for row in range(max(2, len(frame) - SUMMARY_ROWS), len(frame)):
+        cells = [(cell or "").strip() for cell in frame.row(row)[: len(layout.names)]]
+        column = _summary_column(frame, row, cells)
+        if column is None:
+            continue
+        name, label = layout.names[column], cells[column] or "NA"
+        if not any(
             name_key(one.column) == name_key(name)
-            and (one.sign != "!=" or one.value == "NA" or name_key(one.value) == name_key(cell))
+            and (one.sign != "!=" or one.value == "NA" or name_key(one.value) == name_key(label))
             for one in layout.conditions
-        )
-        if _SUMMARY.fullmatch(name_key(cell)) and not settled and (first == cell).sum() == 1:
-            mend = (
-                f"Leave it out with `where` {quoted(f'{name}!={cell}')}, or keep it with "
-                f"{quoted(f'{name}!=NA')}."
+        ):
+            mend = f"Leave it out with `where` {quoted(f'{name}!={label}')}, or " + (
+                f"keep it with {quoted(f'{name}!=NA')}." if cells[column] else "fill in that cell."
             )
+            shown = cells[column] or layout.splitter.separator.join(cells)
             raise DataError(
-                f"{place(row)}: the row {quoted(cell)} looks like a summary of the rows above it. "
+                f"{place(row)}: the row {quoted(shown)} looks like a summary of the rows above it. "
                 + (mend if name.strip() else "Delete it, or give its column a name.")
             )
+
+
+def _summary_column(frame: pl.DataFrame, row: int, cells: list[str]) -> int | None:
+    """The column whose cell shows a row to be a summary: by its label, or by the lack of one."""
+
+    def is_alone(i: int) -> bool:
+        column = frame[:, i].fill_null("").str.strip_chars()
+        return (column == cells[i]).sum() == 1
+
+    def adds_up(i: int, or_mean: bool) -> bool:
+        above = frame[:row, i].str.replace(",", ".").cast(pl.Float64, strict=False).drop_nulls()
+        value, total = float(cells[i].replace(",", ".")), float(above.sum())
+        totals = [total, total / max(len(above), 1)][: 1 + or_mean]
+        return (
+            above.n_unique() > 1
+            and (above != 0).sum() > 1
+            and any(math.isclose(value, one, rel_tol=1e-6) for one in totals)
+        )
+
+    numbers = [i for i, cell in enumerate(cells) if is_number(cell)]
+    for i, cell in enumerate(cells):
+        # Further right, the word may be a stimulus or an answer, in a row that is like the others.
+        if _SUMMARY.fullmatch(name_key(cell)) and is_alone(i):
+            is_bare = not any(cells[:i]) or any(not cells[j] and is_alone(j) for j in range(i))
+            if is_bare or any(adds_up(j, or_mean=True) for j in numbers if j > i):
+                return i
+    if not cells[0] and is_alone(0) and any(adds_up(j, or_mean=False) for j in numbers):
+        return 0
+    return None

@@ -83,6 +83,7 @@ class Query:
             self.wanted = replace(self.wanted, outcome=own.name, is_binary=own.kind == "binary")
         self.source = open_source(source, self.wanted, options)
         self.skipped: Counter[str] = Counter()
+        self.doubts: list[str] = []
 
     def rows(self, values: list[str]) -> Iterator[pl.DataFrame]:
         """These values and all states, checked, batch by batch."""
@@ -130,6 +131,7 @@ class Query:
             while batch is not None:
                 ahead = pool.submit(next, batches, None)
                 self.skipped.update(batch.skipped)
+                self.doubts += batch.notices
                 yield batch
                 batch = ahead.result()
 

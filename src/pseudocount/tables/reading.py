@@ -155,6 +155,7 @@ class Reading:
             raise DataError(
                 f"{query.source.name}: no row of {read:,} meets {conditions}. Check its spelling."
             )
+        self.notices += query.doubts
         self.notices += [f"Left out {counted(n, noun)}." for noun, n in query.skipped.items() if n]
         if kept < read:
             self.notices.append(

@@ -19,6 +19,8 @@ class Batch:
     decimals: Mapping[str, str] = field(default_factory=dict)
     #: What the source itself left out before these rows, as counts by noun.
     skipped: Mapping[str, int] = field(default_factory=dict)
+    #: What was in doubt in these rows, and how it was read.
+    notices: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -48,8 +50,9 @@ class Wanted:
     constants: Sequence[str] = ()
     #: All names of the request, if these are only some of them.
     among: Sequence[str] = ()
-    #: The outcome's column, and whether it is binary.
+    #: The outcome's column. One of several files may lack it, if its run was stopped early.
     outcome: str | None = None
+    #: Whether the outcome is binary.
     is_binary: bool = False
 
     def without(self, names: Collection[str]) -> Wanted:

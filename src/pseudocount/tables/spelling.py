@@ -10,13 +10,22 @@ from decimal import Decimal
 
 from pseudocount.errors import DataError
 
-MISSING = ("", "NA", "N/A", "n/a", "#N/A", "<NA>", "NaN", "nan", "NULL", "null", "None")
+_SHEET_ERRORS = ("#N/A", "#NULL!", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?")
+MISSING = ("", "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NULL", "null", "None", *_SHEET_ERRORS)
+#: A list of at most one item, as Python and JavaScript print it. One group holds the item.
+SHORT_LIST = (
+    r"""^\s*\[\s*(?:u?'([^']*)'|"([^"]*)"|([-+.0-9][-+.0-9eE]*|True|False|None))?\s*\]\s*$"""
+)
 #: A leading zero makes an id of a number: 007 is not 7.
 PADDED = r"^[+-]?0[0-9]"
 
 
 class NoSuchColumn(DataError):
     """A table lacks a column that was named."""
+
+    def __init__(self, message: str, header: Sequence[object] = (), has_rows: bool = True) -> None:
+        super().__init__(message)
+        self.header, self.has_rows = header, has_rows
 
 
 def number_pattern(decimal: str = ".") -> str:
@@ -25,6 +34,16 @@ def number_pattern(decimal: str = ".") -> str:
 
 
 NUMBER = re.compile(number_pattern())
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number with either decimal mark."""
+    return bool(NUMBER.match(cell.replace(",", ".")))
+
+
+def unlisted(text: str) -> str:
+    """The item in a list of one, such as ['left'], and any other text as it is."""
+    return re.sub(SHORT_LIST, r"\1\2\3", text)
 
 
 def as_text(value: object) -> str:
@@ -36,7 +55,7 @@ def as_text(value: object) -> str:
 
 def label_key(value: object) -> str:
     """What spellings of one label share: "Yes " and "yes", or 1, "1.0" and "1,0"."""
-    text = as_text(value).strip().casefold()
+    text = unlisted(as_text(value)).strip().casefold()
     if re.fullmatch(r"[+-]?(0|[1-9][0-9]{0,14})([.,]0{1,2}|\.[0-9]+)?", text):
         return f"{Decimal(text.replace(',', '.')).normalize() + 0:f}"
     return text
@@ -69,14 +88,15 @@ def suggestion(word: object, choices: Iterable[object]) -> str:
     return f" Did you mean {quoted(by_key[near[0]])}?" if near else ""
 
 
-def find_column(name: str, header: Sequence[object], place: str, hint: str = "") -> int:
+def find_column(name: str, header: Sequence[object], place: str) -> int:
     """The position of the one column with this name. An exact spelling goes first."""
     found = [i for i, cell in enumerate(header) if str(cell).strip() == str(name).strip()]
     found = found or [i for i, cell in enumerate(header) if name_key(cell) == name_key(name)]
     if not found:
         raise NoSuchColumn(
             f"{place}: there is no column {quoted(name)}.{suggestion(name, header)} "
-            f"The columns are {listed(header) or 'none'}.{hint}"
+            f"The columns are {listed(header) or 'none'}.",
+            header,
         )
     if len(found) > 1:
         raise DataError(

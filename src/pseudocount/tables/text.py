@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import codecs
 import io
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
@@ -16,16 +15,16 @@ import narwhals as nw
 import polars as pl
 
 from pseudocount.errors import DataError, ParameterError
-from pseudocount.tables.layout import Layout, find_layout, records
-from pseudocount.tables.margins import other_rows, refuse_summary
+from pseudocount.tables.layout import Layout, find_layout
+from pseudocount.tables.margins import find_margins, refuse_summary
 from pseudocount.tables.paths import File
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Batch, Source, Wanted
-from pseudocount.tables.spelling import counted, quoted
+from pseudocount.tables.spelling import SHORT_LIST, quoted
+from pseudocount.tables.splitting import Block, records
 
 BLOCK_BYTES = 4 << 20
 SAMPLE_BYTES = 1 << 20
-LONGEST_ROW = 16 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
@@ -38,24 +37,15 @@ def open_text(file: File, wanted: Wanted, options: ReadOptions) -> Source:
         sample = sample[: next((end for end in ends if sample[end - 1] < 0x80), None)]
     encoding = options.encoding or _encoding(sample, file)
     text = decode(sample, encoding, file, "replace")
-    text = re.sub("\r\n?", "\n", text)
-    layout = find_layout(text.rpartition("\n")[0] if cut else text, file, wanted, options)
-    notices = []
-    if layout.title_rows:
-        notices.append(
-            f"Left out {counted(layout.title_rows, 'row')} above the header, "
-            f"which is on {file.at(layout.header.line).rpartition(', ')[2]}."
-        )
-    if layout.described:
-        notices.append(f"Left out {counted(layout.described, 'more header row')} of Qualtrics.")
+    end = max(text.rfind("\n"), text.rfind("\r")) + 1 if cut else None
+    layout = find_layout(text[:end], file, wanted, options)
+    notices = list(layout.notices)
     if encoding == "cp1252" and not options.encoding:
         notices.append("Read the text as Windows-1252. If labels look wrong, give the `encoding`.")
     reader = _TextFile(file, codecs.lookup(encoding).name, layout, wanted)
     # Text packs to about a quarter of its size.
     size = file.path.stat().st_size * (4 if file.is_packed else 1) / BLOCK_BYTES
-    return Source(
-        str(file), reader.batches, notices=tuple(notices), header=layout.header.cells, size=size
-    )
+    return Source(str(file), reader.batches, notices=tuple(notices), header=layout.names, size=size)
 
 
 def decode(content: bytes, encoding: str, file: File, errors: str = "strict") -> str:
@@ -92,115 +82,102 @@ class _TextFile:
     wanted: Wanted
 
     def batches(self) -> Iterator[Batch]:
-        line = self.layout.top + 1
+        line, rest = self.layout.heads[-1].end + 1, b""
         with self.file.errors():
-            for block, is_last in self._blocks():
-                batch = self._parse(block, line, is_last)
-                yield batch
-                rows = len(batch.frame) + sum(batch.skipped.values())
-                line += block.count(b"\n") if b'"' in block else rows
+            for piece, is_last in self._pieces():
+                block = self.layout.splitter.split(rest + piece, line, is_last)
+                rest = block.rest
+                if block.rows:
+                    batch = self._parse(block, line, is_last)
+                    yield batch
+                    rows = len(batch.frame) + sum(batch.skipped.values())
+                    line += block.rows.count(b"\n") if b'"' in block.rows else rows
 
     def _pieces(self) -> Iterator[tuple[bytes, bool]]:
-        """The text below the header, as UTF-8 with line feeds, and whether no more follows."""
+        """The text below the header as UTF-8, and whether no more follows."""
+        newline = None if self.layout.returns else ""
         try:
-            with io.TextIOWrapper(self.file.open(), self.encoding) as text:
-                for _ in range(self.layout.top):
+            with io.TextIOWrapper(self.file.open(), self.encoding, newline=newline) as text:
+                for _ in range(self.layout.heads[-1].end):
                     text.readline()
-                ahead = ""
+                # The last piece is never short, so that closing lines come with rows above them.
+                least = BLOCK_BYTES // 64 + 1
+                ahead = text.read(1).removeprefix("\ufeff")
                 while piece := ahead + text.read(BLOCK_BYTES):
-                    ahead = text.read(1)
-                    yield piece.encode(), not ahead
+                    ahead = text.read(least)
+                    if len(ahead) < least:
+                        yield (piece + ahead).encode(), True
+                        return
+                    yield piece.encode(), False
         except UnicodeError as error:
             with io.TextIOWrapper(self.file.open(), self.encoding, "replace") as text:
                 line = next((i for i, row in enumerate(text, 1) if "\ufffd" in row), 1)
             raise _not_text(self.file, line, self.encoding) from error
 
-    def _blocks(self) -> Iterator[tuple[bytes, bool]]:
-        """Runs of whole rows. A line feed ends a row if the quotes before it are closed."""
-        rest = b""
-        for piece, is_last in self._pieces():
-            data = rest + piece
-            if is_last:
-                yield data, True
-                return
-            end = data.rfind(b"\n") + 1
-            quotes = data.count(b'"', 0, end) if b'"' in data else 0
-            while quotes % 2:
-                start = data.rfind(b"\n", 0, data.rfind(b'"', 0, end)) + 1
-                quotes -= data.count(b'"', start, end)
-                end = start
-            if end:
-                yield data[:end], False
-            rest = data[end:]
-            if len(rest) > LONGEST_ROW:
-                yield rest, True
-                return
-
-    def _parse(self, block: bytes, line: int, is_last: bool) -> Batch:
-        layout, wanted = self.layout, self.wanted
-        width = len(layout.header.cells)
-        names = [f"c{i}" for i in range(width + layout.trailing)]
-        if len(block) - block.rfind(b"\n") > LONGEST_ROW or (
-            b'"' in block and block.count(b'"') % 2
-        ):
-            raise self._broken(block, line)
+    def _parse(self, block: Block, line: int, is_last: bool) -> Batch:
+        layout, separator = self.layout, self.layout.splitter.separator
+        names = [f"c{i}" for i in range(len(layout.names) + layout.trailing)]
         try:
             # polars notices a row with too many fields only when it reads every column.
             frame = pl.read_csv(
-                layout.separator.join(f'"{name}"' for name in names).encode() + b"\n" + block,
-                separator=layout.separator,
+                separator.join(f'"{name}"' for name in names).encode() + b"\n" + block.rows,
+                separator=separator,
                 infer_schema=False,
             )
         except pl.exceptions.PolarsError as error:
-            raise self._broken(block, line) from error
+            raise self._too_wide(block, line) from error
         if layout.trailing and (frame[names[-1]] != "").any():
-            raise self._broken(block, line)
+            raise self._too_wide(block, line)
 
-        others = {noun: m for noun, m in other_rows(frame, layout, is_last).items() if m.any()}
-        kept = ~reduce(or_, others.values()) if others else None
-        frame = frame if kept is None else frame.filter(kept)
-
-        def place(row: int) -> str:
-            row = row if kept is None else kept.arg_true()[row]
-            record = next(islice(records(block.decode(), layout.separator), row, None), None)
+        def place_in_block(row: int) -> str:
+            record = next(islice(records(block.rows.decode(), separator), row, None), None)
             if record is None:
                 return f"{self.file.at(line + row)} or below"
             return self.file.at(line + record.line - 1)
 
+        last_line = block.rows.rstrip().rpartition(b"\n")[2].decode() if is_last else None
+        others, doubts = find_margins(frame, layout, last_line, place_in_block)
+        kept = ~reduce(or_, others.values()) if others else None
+        frame = frame if kept is None else frame.filter(kept)
+
+        def place(row: int) -> str:
+            return place_in_block(row if kept is None else kept.arg_true()[row])
+
         if is_last:
             refuse_summary(frame, layout, place)
-        chosen = {wanted.raw(name): frame[names[i]] for name, i in layout.positions.items()}
-        return Batch(
-            nw.from_native(pl.DataFrame(chosen)),
-            place,
-            layout.decimals,
-            {noun: int(mask.sum()) for noun, mask in others.items()},
-        )
+        chosen = {
+            self.wanted.raw(name): _plain(frame[:, i], block.rows, name in layout.numeric)
+            for name, i in layout.positions.items()
+        }
+        skipped = {noun: int(mask.sum()) for noun, mask in others.items()}
+        frame, notices = pl.DataFrame(chosen), block.notices + doubts
+        return Batch(nw.from_native(frame), place, layout.decimals, skipped, notices)
 
-    def _broken(self, block: bytes, first_line: int) -> DataError:
+    def _too_wide(self, block: Block, line: int) -> DataError:
         """Find the row that polars could not read, which it does not name."""
-        width, mark = len(self.layout.header.cells), self.layout.separator
-        text = block.decode()
-        cell = f'(?:"(?:[^"]|"")*+"|[^"\\n{re.escape(mark)}]*+)'
-        row = re.compile(f"{cell}(?:{re.escape(mark)}{cell})*+(?:\\n|\\Z)")
-        start = 0
-        for record in records(text, mark):
-            match = row.match(text, start)
-            if match is None:
-                break
-            extra = record.cells[width:]
-            if extra and not (self.layout.trailing and extra == [""]):
+        width, mark = len(self.layout.names), self.layout.splitter.separator
+        for row in records(block.rows.decode(), mark, line - 1):
+            if row.cells[width:] not in ([], [""] * self.layout.trailing):
+                mend = f"Put quotes around a cell that holds {mark!r}."
+                if row.end > row.line:
+                    mend = f"Its quotes join {row.end - row.line + 1} lines. Are they stray?"
+                elif width == 1:
+                    mend += " For decimal commas, set `decimal` to ','."
+                if row.line == row.end == self.layout.heads[-1].end + 1:
+                    mend += " If rows start with row names, start the header with a name for them."
                 return DataError(
-                    f"{self.file.at(first_line + record.line - 1)}: the row "
-                    f"{quoted(match[0].rstrip())} has {len(record.cells)} fields, but the header "
-                    f"has {width}. Put quotes around a cell that holds {mark!r}."
-                    + (" For decimal commas, set `decimal` to ','." if width == 1 else "")
+                    f"{self.file.at(row.line)}: the row {quoted(mark.join(row.cells))} has "
+                    f"{len(row.cells)} fields, but the header has {width}. {mend}"
                 )
-            start = match.end()
-        line = first_line + text.count("\n", 0, start)
-        shown = quoted(text[start : start + 100].partition("\n")[0])
-        return DataError(
-            f"{self.file.at(line)}: the row {shown} has a quote that is not closed or is in "
-            f"the middle of a cell, or is longer than {LONGEST_ROW >> 20} MB. A cell that holds a "
-            'quote is written in quotes, with its own doubled: "5"" disk".'
-        )
+        return DataError(f"{self.file.at(line)} or below: a row has more than {width} fields.")
+
+
+def _plain(cells: pl.Series, text: bytes, is_numeric: bool) -> pl.Series:
+    """The cells of this text, with lists of one opened, and a lone point among numbers emptied."""
+    if b"[" in text:
+        cells = cells.str.replace(SHORT_LIST, "${1}${2}${3}")
+    if is_numeric and b"." in text:
+        points = (cells.str.strip_chars() if b" ." in text else cells) == "."
+        if points.any():
+            cells = cells.set(points.fill_null(False), "")
+    return cells

@@ -11,7 +11,7 @@ import numpy as np
 
 from pseudocount.errors import DataError
 from pseudocount.tables.cells import Cells
-from pseudocount.tables.spelling import MISSING, NUMBER, PADDED, quoted
+from pseudocount.tables.spelling import MISSING, NUMBER, PADDED, quoted, unlisted
 
 _ORDERS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}$")
@@ -36,7 +36,7 @@ class Condition:
                 f"The condition {quoted(text)} must be a column, one of = != < <= > >=, and a "
                 "value, as in phase=test or rt<3."
             )
-        condition = cls(_unquoted(match[1]), match[2], _unquoted(match[3]))
+        condition = cls(_unquoted(match[1]), match[2], unlisted(_unquoted(match[3])))
         if condition.needs_numbers and not NUMBER.match(condition.value):
             raise DataError(
                 f"The condition {quoted(text)} needs a number such as 0.5, or a date such as "
