@@ -25,8 +25,8 @@ def find_extra_field(
 ) -> ExtraField:
     """Row names are distinct, and are numbers or in quotes. R quotes text, and not numbers."""
     width, mark = len(header.cells), splitter.separator
-    rows = [row for row in body if row.filled > 1 or len(row.cells) > width]
-    if not rows or any(len(row.cells) != width + 1 for row in rows):
+    rows = [row for row in body if len(row.cells) == width + 1]
+    if not rows or any(row.filled > 1 and len(row.cells) != width + 1 for row in body):
         return ExtraField()
     trails = not any(row.cells[-1] for row in rows)
     firsts = [row.cells[0] for row in rows]

@@ -136,8 +136,11 @@ class _Table:
             return None
         keys = set() if options.columns else {name_key(name) for name in wanted.names}
 
+        spellings = {cell for row in rows for cell in row.cells}
+        named = {cell: key for cell in spellings if (key := name_key(cell)) in keys}
+
         def held(row: Record) -> int:
-            return len(keys.intersection(map(name_key, row.cells)))
+            return len({named[cell] for cell in named.keys() & row.cells})
 
         if options.columns:  # The header ends above the first row that is more than a title.
             first = next((row for row in rows if len(row.cells) > 1), rows[0])

@@ -31,12 +31,10 @@ def find_margins(
     if len(layout.names) == 1:  # Here a blank line is a missing value.
         return {}, []
     found, notices = {"repeated header": _repeated(frame, layout)}, []
-    if frame[:, 1].has_nulls() or last_line is not None:
+    second = frame[:, 1]
+    if second.has_nulls() or not all(map(str.strip, second.tail(CLOSING_ROWS))):
         empty = pl.exclude(frame.columns[0]).fill_null("").str.strip_chars() == ""
-        if not frame[:, 1].has_nulls():  # Then only the last rows need a look.
-            empty = empty.tail(CLOSING_ROWS)
         lone = frame.select(pl.all_horizontal(empty)).to_series()
-        lone = pl.repeat(False, len(frame) - len(lone), eager=True).append(lone)
         text = frame[:, 0].fill_null("").str.strip_chars()
         found["blank row"] = blank = lone & (text == "")
         closing = lone & (text == _GORILLA)

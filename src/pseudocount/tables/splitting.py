@@ -28,7 +28,7 @@ class Record:
 
     @property
     def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+        return len(self.cells) - [*map(str.strip, self.cells)].count("")
 
 
 def records(text: str, separator: str, above: int = 0) -> Iterator[Record]:
@@ -92,21 +92,15 @@ class Splitter:
         """The text with quotes around each cell in which a quote is an ordinary character."""
         mark = rf"\x{ord(self.separator):02x}"
         bare = rf'[^"\n{mark}]*'
-        # A quoted cell can hide rows only if it holds both a line feed and a separator.
-        harmless = rf'|"(?:[^"{mark}]|"")*"' if self.width > 1 else ""
-        safe = rf'(?:"(?:[^"\n]|"")*"{harmless}|{bare})'
-        # Most files are safe throughout, which polars' regular expressions find far faster.
-        doubtful = (
-            pl.Series([text]).cast(pl.String).str.replace(rf"^(?:(?:{safe}{mark})*{safe}\n)*", "")
-        )
-        start = len(text) - doubtful.str.len_bytes().item()
-
+        start = self._sound(text, mark, bare)
+        if start == len(text):
+            return Block(text)
         cell = b"(?:%b|%b+)" % (_QUOTED, bare.encode())
         cells = b"(?:%b%b)*+" % (cell, mark.encode())
         whole_row = re.compile(cells + cell + b"\n")
         open_row = re.compile(cells + _QUOTED[:-1] + rb"\Z")
         parts, notices = [text[:start]], []
-        line += text.count(b"\n", 0, start) if start < len(text) else 0
+        line += text.count(b"\n", 0, start)
         while start < len(text):
             end = text.index(b"\n", start) + 1
             if match := whole_row.match(text, start):
@@ -122,6 +116,27 @@ class Splitter:
             parts.append(row)
             start, line = end, line + row.count(b"\n")
         return Block(b"".join(parts), text[start:], notices[:1])
+
+    def _sound(self, text: bytes, mark: str, bare: str) -> int:
+        """How many bytes at the start need no mending. For most files that is all, found fast."""
+        whole = pl.Series([text]).cast(pl.String)
+
+        def after_rows(inside: str) -> int:
+            cell = f'(?:"(?:{inside}|"")*"|{bare})'
+            rest = whole.str.replace(rf"^(?:(?:{cell}{mark})*{cell}\n)*", "")
+            return len(text) - int(rest.str.len_bytes()[0])
+
+        if (single := after_rows(r'[^"\n]')) == len(text):
+            return single
+        strict = after_rows('[^"]')
+        # A row of several lines can hide others only if two of its lines are as wide as a row.
+        lines = pl.Series("line", [text[single:strict]]).cast(pl.String).str.split("\n").explode()
+        quotes, marks = (
+            pl.col("line").str.count_matches(one, literal=True) for one in ('"', self.separator)
+        )
+        row = (quotes.cum_sum() % 2 == 0).shift(fill_value=True).cum_sum()
+        hides = lines.to_frame().select(row.filter(marks + 1 >= self.width).is_duplicated().any())
+        return single if hides.item() else strict
 
     def _cells(self, line: bytes) -> list[str]:
         """A line's cells. Quotes count only where they enclose a whole cell."""
