@@ -1,6 +1,9 @@
 """The main job, CSV to full summary, beside two hand-written scripts. Each is a whole process.
 
-python benchmarks/main_job.py [--rows 10000000] [--groups 100000] [--repeats 7] [--no-peers]
+python benchmarks/main_job.py [--rows 10000000] [--groups 100000] [--repeats 7] [--no-peers] [--raw]
+
+With --raw, the file holds keys, targets, phases and times. The outcome is derived, and two
+conditions choose the rows.
 """
 
 from __future__ import annotations
@@ -29,6 +32,15 @@ with open(path, "wb") as file:
         who = rng.integers(0, groups, min(2_000_000, rows - start))
         correct = (rng.random(len(who)) < skill[who]).astype(np.int8)
         frame = pl.DataFrame({"participant": names.gather(who), "correct": correct})
+        if sys.argv[4:]:
+            target = rng.integers(0, 2, len(who))
+            frame = frame.select(
+                "participant",
+                phase=pl.Series(["practice"] + ["test"] * 9).gather(rng.integers(0, 10, len(who))),
+                key=pl.Series(["f", "j"]).gather(np.where(correct, target, 1 - target)),
+                target=pl.Series(["f", "j"]).gather(target),
+                rt=rng.lognormal(0, 0.6, len(who)).round(3),
+            )
         frame.write_csv(file, include_header=start == 0)
 """
 
@@ -36,8 +48,12 @@ POLARS = """
 import sys
 import numpy as np, polars as pl
 from scipy.special import betaincinv, betaln
+rows = pl.scan_csv(sys.argv[1])
+if sys.argv[3:]:
+    rows = rows.filter(pl.col("phase") == "test", pl.col("rt") < 3)
+    rows = rows.with_columns(correct=pl.col("key") == pl.col("target"))
 totals = (
-    pl.scan_csv(sys.argv[1]).group_by("participant")
+    rows.group_by("participant")
     .agg(k=pl.col("correct").sum(), n=pl.len()).sort("participant").collect(engine="streaming")
 )
 k, n = totals["k"].to_numpy().astype(float), totals["n"].to_numpy().astype(float)
@@ -53,7 +69,10 @@ PANDAS = """
 import sys
 import numpy as np, pandas as pd
 from scipy import special, stats
-totals = pd.read_csv(sys.argv[1]).groupby("participant")["correct"].agg(k="sum", n="count")
+rows = pd.read_csv(sys.argv[1])
+if sys.argv[3:]:
+    rows = rows.query("phase == 'test' and rt < 3").eval("correct = key == target")
+totals = rows.groupby("participant")["correct"].agg(k="sum", n="count")
 a, b = 1 + totals["k"], 1 + totals["n"] - totals["k"]
 posterior = stats.beta(a, b)
 low, high = posterior.interval(0.95)
@@ -98,17 +117,24 @@ def main() -> None:
     parser.add_argument("--groups", type=int, default=100_000)
     parser.add_argument("--repeats", type=int, default=7, help="the median is shown")
     parser.add_argument("--no-peers", action="store_true", help="run pseudocount alone")
+    parser.add_argument("--raw", action="store_true", help="derive a column, with two conditions")
     arguments = parser.parse_args()
+    raw = ["raw"] * arguments.raw
     python = sys.executable
     with tempfile.TemporaryDirectory() as folder:
         data, ours, *theirs = (Path(folder, f"{n}.csv") for n in ("in", "out", "polars", "pandas"))
-        measure([python, "-c", GENERATE, str(data), str(arguments.rows), str(arguments.groups)])
+        measure(
+            [python, "-c", GENERATE, str(data), str(arguments.rows), str(arguments.groups), *raw]
+        )
         flags = ["--outcome", "correct", "--by", "participant", "--null", "theta=0.5"]
+        if raw:
+            flags += ["--derive", "correct = key = target", "--where", "phase=test"]
+            flags += ["--where", "rt<3"]
         fit = [python, "-m", "pseudocount", "fit", "proportion", str(data), *flags]
         jobs = {"pseudocount": [*fit, "--output", str(ours)]}
         if not arguments.no_peers:
-            jobs["polars + betaincinv"] = [python, "-c", POLARS, str(data), str(theirs[0])]
-            jobs["pandas + scipy.stats"] = [python, "-c", PANDAS, str(data), str(theirs[1])]
+            jobs["polars + betaincinv"] = [python, "-c", POLARS, str(data), str(theirs[0]), *raw]
+            jobs["pandas + scipy.stats"] = [python, "-c", PANDAS, str(data), str(theirs[1]), *raw]
         rounds = [[measure(job) for job in jobs.values()] for _ in range(arguments.repeats)]
         for peer in theirs[: len(jobs) - 1]:
             check_agreement(ours, peer)

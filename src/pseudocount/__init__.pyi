@@ -23,6 +23,7 @@ from .core.fit.fit import Fit as Fit
 from .core.fit.hypotheses import bayes_rule as bayes_rule
 from .core.likelihood import integrate as integrate
 from .core.model import Model as Model
+from .core.reading.read import read as read
 from .distributions import Bernoulli as Bernoulli
 from .distributions import Beta as Beta
 from .distributions import BetaBinomial as BetaBinomial

@@ -30,7 +30,7 @@ from pseudocount.engines.integration.integrate import Effort
 from pseudocount.engines.solution import Points, Solution
 from pseudocount.errors import DataError, ParameterError, warn
 from pseudocount.models.catalogue import catalogue
-from pseudocount.tables import Groups, Table
+from pseudocount.tables import Exclusions, Groups, Table
 
 Offered = type[Model] | Model | list[type[Model]] | None
 
@@ -59,7 +59,8 @@ def _table(saved: Values) -> Table:
     _require(all(v.shape[0] == len(index) for v in values.values()), "columns differ in length")
     _require(saved["backend"] in ("polars", "pandas", "pyarrow"), "the kind of frame is unknown")
     notices, settled = tuple(saved["notices"]), dict(saved["settled"])
-    return Table(groups, index, values, notices, saved["backend"], settled)
+    exclusions = tuple(Exclusions.from_lists(*one) for one in saved.get("exclusions", ()))
+    return Table(groups, index, values, notices, saved["backend"], settled, exclusions)
 
 
 def _chosen(path: str | os.PathLike[str], saved: Values, model: Offered) -> type[Model] | Model:

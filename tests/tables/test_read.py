@@ -51,6 +51,7 @@ def test_totals_keep_a_group_without_outcomes_and_count_what_is_left_out(make):
     assert table.notices == (
         "Left out 1 row where 'id' is missing.",
         "Left out 2 rows where 'ok' is missing.",
+        "In 'id', 'z' has no rows left.",
     )
     rows = read_rows(source, BINARY, ["id"])
     assert (rows.index.tolist(), lists(rows)) == ([1, 0, 0], {"outcome": [1, 0, 1]})

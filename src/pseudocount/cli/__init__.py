@@ -8,7 +8,18 @@ from typing import Any
 import click
 
 from pseudocount import __version__
-from pseudocount.cli import compare, decide, demo, fit, models, recover, simulate, t_test, update
+from pseudocount.cli import (
+    compare,
+    decide,
+    demo,
+    fit,
+    models,
+    read,
+    recover,
+    simulate,
+    t_test,
+    update,
+)
 from pseudocount.cli.output import say
 from pseudocount.cli.publish import WARNINGS, WORDS
 from pseudocount.cli.sections import Menu
@@ -53,6 +64,7 @@ class _Program(Menu):
     cls=_Program,
     commands=[
         demo.command,
+        read.command,
         fit.command,
         compare.command,
         t_test.command,

@@ -20,6 +20,7 @@ from pseudocount.cli.sections import (
     present,
     repeated,
     switch,
+    yielding,
 )
 from pseudocount.core.declare.declarations import unknown
 from pseudocount.core.declare.priors import describe
@@ -27,7 +28,6 @@ from pseudocount.core.declare.procedure import ENGINE_KEYWORDS
 from pseudocount.core.fit.fit import Fit
 from pseudocount.core.hooks import population_family
 from pseudocount.core.model import Model
-from pseudocount.core.reading.source import READ_KEYWORDS
 from pseudocount.core.record import record
 from pseudocount.engines.cluster import connected
 from pseudocount.errors import ParameterError
@@ -58,7 +58,9 @@ READING = [
         "Outcomes in place of a file: HHTHT or 2,4,9. Column flags then take values.",
     ),
     repeated("--by COLUMN", "Fit each group. Repeats."),
-    repeated("--where CONDITION", "Keep the rows with phase=test, or with 'rt<3'. Repeats."),
+    repeated("--where CONDITION", "Keep rows: phase=test, 'rt<3', 'id not in (p3, p9)'. Repeats."),
+    yielding("--derive NAME=SQL", "Add a column, such as 'log_rt = ln(rt)'. Repeats.", True),
+    yielding("--columns A,B,C", "Name the columns of a file that has no header."),
     option("--success LABEL", "The outcome label that counts as 1."),
     option("--sheet NAME", "A workbook's sheet, by name or number."),
     option("--separator CHARACTER", "Override the detected separator."),
@@ -168,14 +170,20 @@ def _values(text: str) -> list[str]:
 
 def data_arguments(model: type[Model], given: Given) -> tuple[Data | list[str], dict[str, Any]]:
     """The data and the keywords for `fit`."""
-    arguments = present(given, (*model.columns, "by", *READ_KEYWORDS, *ENGINE_KEYWORDS))
+    reading = (one.name for one in READING if one.name != "sequence")
+    arguments = present(given, (*model.columns, *reading, *ENGINE_KEYWORDS))
     if (given["data"] is None) == (given["sequence"] is None):
         raise ParameterError("give either a data file or --sequence, such as --sequence HHTHT")
     if given["data"] is not None:
         for role in (r for r, column in model.columns.items() if column.many and r in arguments):
             arguments[role] = [name for text in arguments[role] for name in text.split(",")]
         return given["data"], arguments
-    for key in arguments.keys() & {"by", "where", "outcome"}:
+    for key in arguments.keys() & {
+        "by",
+        "where",
+        "outcome",
+        *{"derive", "columns"} - {*model.columns},
+    }:
         raise ParameterError(f"{flag(key)} needs a data file, not --sequence")
     outcomes = _values(given["sequence"])
     letters = model.columns["outcome"].kind in ("binary", "label") and "trials" not in arguments

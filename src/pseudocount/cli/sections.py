@@ -10,6 +10,8 @@ from pseudocount.errors import ParameterError
 Sections = Mapping[str, Sequence[click.Parameter]]
 #: The value of each flag of a command, by the flag's name in Python.
 Given = Mapping[str, Any]
+#: How the name in Python starts of a flag that gives way to a model's own.
+_YIELDS = "yields__"
 
 
 def option(usage: str, help: str, **more: Any) -> click.Option:
@@ -23,6 +25,12 @@ def repeated(usage: str, help: str) -> click.Option:
     return option(usage, help, multiple=True)
 
 
+def yielding(usage: str, help: str, multiple: bool = False) -> click.Option:
+    """A flag that is left out if a model has a column or option of its name."""
+    name, _, metavar = usage.partition(" ")
+    return click.Option([name, _YIELDS + name[2:]], metavar=metavar, help=help, multiple=multiple)
+
+
 def switch(name: str, help: str) -> click.Option:
     """A flag that takes no value."""
     return option(name, help, is_flag=True)
@@ -30,7 +38,8 @@ def switch(name: str, help: str) -> click.Option:
 
 def present(given: Given, names: Iterable[str | None]) -> dict[str, Any]:
     """Those of some flags that the user gave, as keywords for the Python function."""
-    return {name: given[name] for name in names if name and given.get(name) not in (None, ())}
+    found = (name for name in names if name and given.get(name) not in (None, ()))
+    return {name.removeprefix(_YIELDS): given[name] for name in found}
 
 
 class Menu(click.Group):
@@ -51,6 +60,8 @@ class Sectioned(click.Command):
     def __init__(
         self, name: str, run: Callable[[Given], None], sections: Sections, **more: Any
     ) -> None:
+        beaten = {f"{_YIELDS}{flag.name}" for section in sections.values() for flag in section}
+        sections = {k: [f for f in flags if f.name not in beaten] for k, flags in sections.items()}
         flags = [flag for section in sections.values() for flag in section]
         names = [flag.name for flag in flags] + ["model", "saved", "help"]
         for taken in (name for name in names if names.count(name) > 1):

@@ -47,6 +47,9 @@ def _folded(old: Fit, given: Given) -> Fit:
         output.say(
             f"Note: kept the rows with {' and '.join(before.arguments['where'])}, as before."
         )
+    derived = before.arguments.get("derive") if "derive" not in old.model.columns else ()
+    if given["data"] and "derive" not in arguments and derived:
+        output.say(f"Note: derived {'; '.join(derived)}, as before.")
     output.announce(record(new).notices[len(record(old).table.notices) :])
     return new
 

@@ -46,7 +46,8 @@ class Model(Declaration):
 
         With a table, each of the model's `columns` is a keyword that names one of yours, `by`
         names the columns to group by, and `where` keeps rows, as in "phase=test". With plain
-        outcomes the same keywords take values. `success` is the label that counts as 1.
+        outcomes the same keywords take values. `success` is the label that counts as 1. `derive`
+        adds columns, as in "log_rt = ln(rt)", and the other keywords of `read` apply too.
 
         Where there is no closed form, the engine works until the standard error of the log evidence
         is well under `tolerance` (0.01) or it has used its `budget` (a million evaluations).

@@ -10,6 +10,8 @@ import numpy as np
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table, natural_order
+from pseudocount.tables.groups import composed_labels
+from pseudocount.tables.spelling import composed
 
 
 def group_sums(values: Array, index: Array, size: int) -> Array:
@@ -36,6 +38,7 @@ def distinct_labels(labels: Array) -> tuple[str, ...]:
 def positions(labels: Array, known: tuple[str, ...], role: str) -> Array:
     """The place of each label among the known ones. The empty label gets the first."""
     seen, inverse = np.unique(labels.astype(str), return_inverse=True)
+    seen, known = composed_labels(seen), tuple(map(composed, known))
     for label in sorted(set(seen.tolist()) - {*known, ""}):
         raise DataError(f"{role} is {label!r}, which is not one of {', '.join(known)}")
     return np.array([known.index(label) if label else 0 for label in seen], dtype=int)[inverse]
@@ -93,8 +96,12 @@ def join(old: Table, new: Table) -> Table:
         old,
         groups=groups,
         index=np.concatenate([old_at[old.index], new_at[new.index]]),
-        values={role: np.concatenate([v, new.values[role]]) for role, v in old.values.items()},
+        values={
+            role: np.concatenate([composed_labels(v), new.values[role]])
+            for role, v in old.values.items()
+        },
         notices=old.notices + new.notices,
+        exclusions=old.exclusions + new.exclusions,
         settled={**old.settled, **new.settled},
     )
     return in_order(joined)

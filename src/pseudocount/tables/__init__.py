@@ -1,5 +1,6 @@
 """Files and data frames to checked values and totals, and results back to files and frames."""
 
+from pseudocount.tables.exclusions import Exclusions
 from pseudocount.tables.groups import Groups, natural_order
 from pseudocount.tables.paths import find_files, names_files
 from pseudocount.tables.read import read_header, read_rows, read_totals
@@ -15,6 +16,7 @@ from pseudocount.tables.write import (
 
 __all__ = [
     "Column",
+    "Exclusions",
     "Groups",
     "ReadOptions",
     "Table",

@@ -2,13 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
 import narwhals as nw
 import polars as pl
 from narwhals.typing import Frame, FrameT
 
+from pseudocount.errors import DataError
 from pseudocount.tables import totals
+from pseudocount.tables.source import Batch, Source
+
+#: A lazy frame is taken this many rows at a time, which is some tens of megabytes.
+LAZY_ROWS = 500_000
 
 #: Unicode's white space. pyarrow and the SQL engines trim only that of ASCII unless told.
 _SPACES = " \t\n\v\f\r\x85\xa0\u1680\u2028\u2029\u202f\u205f\u3000" + "".join(
@@ -80,6 +87,34 @@ def aggregate(
     return nw.from_native(frame.to_native().reduction(of_partition, aggregate=merged))
 
 
+def in_polars(source: Source, refusal: str) -> Source:
+    """The source with batches that are polars frames, if its rows are on this side of an engine."""
+    if not source.is_whole:
+        return source
+    [whole] = source.batches()
+    native = whole.frame.to_native()
+    if isinstance(whole.frame, nw.DataFrame):
+        batch = replace(whole, frame=nw.from_native(collect(whole.frame.lazy(), streaming=False)))
+        return replace(source, batches=lambda: iter([batch]))
+    if not isinstance(native, pl.LazyFrame):
+        raise DataError(
+            f"{refusal} from a frame of {engine_of(whole.frame)}, whose rows stay in that engine. "
+            "Do that step there, or collect the frame first, as with .pl() in DuckDB, .compute() "
+            "in Dask or .toPandas() in Spark."
+        )
+
+    def part(start: int, frame: pl.DataFrame) -> Batch:
+        return Batch(nw.from_native(frame), lambda row: whole.place(start + row), whole.decimals)
+
+    def batches() -> Iterator[Batch]:
+        start = 0
+        for frame in native.collect_batches(chunk_size=LAZY_ROWS):
+            yield part(start, frame)
+            start += len(frame)
+
+    return replace(source, batches=batches, is_whole=False)
+
+
 def collect(query: nw.LazyFrame[Any], streaming: bool) -> pl.DataFrame:
     """Run a narwhals query in its own engine. `streaming` chooses between those of polars."""
     native = query.to_native()
@@ -90,10 +125,15 @@ def collect(query: nw.LazyFrame[Any], streaming: bool) -> pl.DataFrame:
     frame = query.collect()
     if not frame.implementation.is_pandas_like():
         return frame.to_polars()
-    # polars' own conversion from pandas needs pyarrow.
-    return pl.DataFrame(
-        pl.Series(column.name, column.to_list(), pl.String)
-        if column.dtype == nw.String or column.dtype == nw.Object
-        else pl.Series(column.name, column.to_numpy())
-        for column in frame.iter_columns()
-    )
+    return pl.DataFrame(map(_from_pandas, frame.iter_columns()))
+
+
+def _from_pandas(column: nw.Series[Any]) -> pl.Series:
+    """polars' own conversion needs pyarrow."""
+    is_text = column.dtype in (nw.String, nw.Object)
+    if not is_text and (column.dtype.is_float() or not column.null_count()):
+        return pl.Series(column.name, column.to_numpy())
+    cells = column.to_list()
+    for row in column.is_null().to_numpy().nonzero()[0]:
+        cells[row] = None
+    return pl.Series(column.name, cells, pl.String if is_text else None)

@@ -56,7 +56,8 @@ def open_frame(
         lambda row: f"{name}, row {row + 1}",
         dict.fromkeys(wanted.names, options.decimal or "."),
     )
-    return Source(name, lambda: iter([batch]), result_backend(frame), is_whole=True)
+    header = list(map(str, frame.collect_schema()))
+    return Source(name, lambda: iter([batch]), result_backend(frame), is_whole=True, header=header)
 
 
 def open_mapping(data: Mapping[str, Any], wanted: Wanted, options: ReadOptions) -> Source:
@@ -66,7 +67,8 @@ def open_mapping(data: Mapping[str, Any], wanted: Wanted, options: ReadOptions) 
     if len({len(column) for column in series.values()}) > 1:
         lengths = ", ".join(f"{quoted(name)} has {len(s):,}" for name, s in series.items())
         raise DataError(f"The columns must have the same number of values, but {lengths}.")
-    return replace(open_frame(pl.DataFrame(series), wanted, options, "The data"), may_be_empty=True)
+    source = open_frame(pl.DataFrame(series), wanted, options, "The data")
+    return replace(source, may_be_empty=True, header=list(map(str, header)))
 
 
 def _to_series(name: object, values: Any) -> pl.Series:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
-from pseudocount.tables.spelling import as_text, label_key, listed, quoted, suggestion
+from pseudocount.tables.spelling import as_text, composed, label_key, listed, quoted, suggestion
 
 
 def natural_order(labels: Sequence[Hashable] | Array) -> Array:
@@ -87,7 +87,16 @@ def _spelled_like(values: Array, texts: Array) -> Array:
     )
 
 
+def composed_labels(values: Array) -> Array:
+    """Labels in Unicode NFC, which those of a fit from an earlier release may not be."""
+    if values.dtype.kind not in "OU":
+        return values
+    labels = [composed(label) if isinstance(label, str) else label for label in values.flat]
+    return np.array(labels, dtype=values.dtype.kind).reshape(values.shape)
+
+
 def _joined(first: Array, second: Array) -> Array:
+    first = composed_labels(first)
     if not len(first) or not len(second):
         return first if len(first) else second
     if _is_text(first) and not _is_text(second):

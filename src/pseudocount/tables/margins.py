@@ -109,11 +109,7 @@ def refuse_summary(frame: pl.DataFrame, layout: Layout, place: Callable[[int], s
         if column is None:
             continue
         name, label = layout.names[column], cells[column] or "NA"
-        if not any(
-            name_key(one.column) == name_key(name)
-            and (one.sign != "!=" or one.value == "NA" or name_key(one.value) == name_key(label))
-            for one in layout.conditions
-        ):
+        if not any(one.settles(name, label) for one in layout.conditions):
             mend = f"Leave it out with `where` {quoted(f'{name}!={label}')}, or " + (
                 f"keep it with {quoted(f'{name}!=NA')}." if cells[column] else "fill in that cell."
             )

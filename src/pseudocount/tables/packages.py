@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -57,18 +56,13 @@ def _means_labels(name: str, variable: Variable, wanted: Wanted, options: ReadOp
         return False
     if all(map(NUMBER.match, labels)):  # Doses of 10 and 50 that were coded as 1 and 2.
         return True
-    if name in wanted.numeric:
+    if name in wanted.numeric and name not in wanted.either:
         return False
     if name == wanted.outcome and wanted.is_binary:
         if options.success is not None:
             return not NUMBER.match(str(options.success))
-        if codes <= {0, 1} and not {label.casefold() for label in labels} <= KNOWN.keys():
-            return False
-    with_number = (
-        rf"(?<!\w){re.escape(name)}\W*(?:not\s+)?(?:in\W*)?(?<=\W)[0-9.]+\s*(?:$|[,)]|or )"
-    )
-    where = [options.where] if isinstance(options.where, str) else options.where
-    return not any(re.search(with_number, condition, re.IGNORECASE) for condition in where)
+        return not codes <= {0, 1} or {label.casefold() for label in labels} <= KNOWN.keys()
+    return True
 
 
 def open_readstat(file: File, wanted: Wanted, options: ReadOptions) -> Source:

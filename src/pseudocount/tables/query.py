@@ -6,9 +6,7 @@ trim and check the distinct ones after grouping. No value is null, so all can be
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -17,7 +15,6 @@ import polars as pl
 from narwhals.typing import Frame, IntoLazyFrameT
 
 from pseudocount.errors import DataError, ParameterError
-from pseudocount.progress import tracked
 from pseudocount.tables.backends import aggregate, collect, first_row, has_row_order, numbered
 from pseudocount.tables.cells import (
     ABSENT,
@@ -29,17 +26,11 @@ from pseudocount.tables.cells import (
     faults,
     first_true,
 )
-from pseudocount.tables.formats import open_source
 from pseudocount.tables.request import Column, ReadOptions
+from pseudocount.tables.selection import KEPT, Selection
 from pseudocount.tables.source import Batch, Wanted
 from pseudocount.tables.spelling import NUMBER, quoted
 from pseudocount.tables.tally import Tally
-from pseudocount.tables.where import Condition
-
-#: The values of the column "filter". UNREADABLE + i means that condition i has no answer.
-KEPT, DROPPED, UNREADABLE = range(3)
-#: A source of this many batches takes long enough for a progress bar.
-LARGE = 8
 
 
 @dataclass(frozen=True)
@@ -60,10 +51,13 @@ class Field:
 
 class Query:
     def __init__(
-        self, source: Any, columns: Mapping[str, Column], by: Sequence[str], options: ReadOptions
+        self,
+        source: Any,
+        columns: Mapping[str, Column],
+        by: Sequence[str],
+        options: ReadOptions,
+        paired: Mapping[str, bool],
     ) -> None:
-        if options.decimal not in (None, ".", ","):
-            raise ParameterError(f"`decimal` must be '.' or ',', not {quoted(options.decimal)}.")
         self.roles = {role: Field(c, f"v{i}") for i, (role, c) in enumerate(columns.items())}
         self.by = [Field(Column(name, "label"), f"g{i}") for i, name in enumerate(by)]
         self.fields = [*self.by, *self.roles.values()]
@@ -71,23 +65,19 @@ class Query:
             limit = field.column.at_most
             if limit and not (field.is_numeric and self.roles[limit].is_numeric):
                 raise ParameterError("`at_most` compares two columns of numbers or counts.")
-        where = [options.where] if isinstance(options.where, str) else options.where
-        self.conditions = [Condition.parse(text) for text in where]
-        names = [f.column.name for f in self.fields] + [c.column for c in self.conditions]
+        names = [f.column.name for f in self.fields]
         numeric = [f.column.name for f in self.fields if f.is_numeric]
-        numeric += [c.column for c in self.conditions if c.is_numeric]
         constants = [c.name for r, c in columns.items() if r != "outcome" and NUMBER.match(c.name)]
-        constants = [name for name in constants if name not in by]
-        self.wanted = Wanted(list(dict.fromkeys(names)), numeric, constants)
+        self.constants = [name for name in constants if name not in by]
+        wanted = Wanted(names, numeric, self.constants)
         if own := columns.get("outcome"):
-            self.wanted = replace(self.wanted, outcome=own.name, is_binary=own.kind == "binary")
-        self.source = open_source(source, self.wanted, options)
-        self.skipped: Counter[str] = Counter()
-        self.doubts: list[str] = []
+            wanted = replace(wanted, outcome=own.name, is_binary=own.kind == "binary")
+        self.selection = Selection(source, wanted, options, paired)
+        self.source, self.conditions = self.selection.source, self.selection.conditions
 
     def rows(self, values: list[str]) -> Iterator[pl.DataFrame]:
         """These values and all states, checked, batch by batch."""
-        for batch in self._batches():
+        for batch in self.selection.batches():
             if not has_row_order(batch.frame):
                 raise DataError(
                     f"{self.source.name} has no order of rows in its engine, and here they are "
@@ -104,7 +94,7 @@ class Query:
     ) -> Iterator[pl.DataFrame]:
         """Checked totals by these values and all states, in parts that are still to be merged."""
         tally = None
-        for batch in self._batches():
+        for batch in self.selection.batches():
             frame = self.prepare(batch)
             grouped = keys + self.states(frame)
             if tally:
@@ -118,44 +108,12 @@ class Query:
         if tally:
             yield tally.totals()
 
-    def _batches(self) -> Iterator[Batch]:
-        """The source's batches, each read while the one before it is being worked on."""
-        batches = self.source.batches()
-        if self.source.is_whole:
-            yield from batches
-            return
-        if self.source.size >= LARGE:
-            batches = iter(tracked(batches, "Reading", round(self.source.size)))
-        with ThreadPoolExecutor(1) as pool:
-            batch = next(batches, None)
-            while batch is not None:
-                ahead = pool.submit(next, batches, None)
-                self.skipped.update(batch.skipped)
-                self.doubts += batch.notices
-                yield batch
-                batch = ahead.result()
-
     def prepare(self, batch: Batch) -> nw.LazyFrame[Any]:
-        """The batch as a lazy frame, with "filter" and the value and state of each field."""
-        schema = batch.frame.collect_schema()
-
-        def cells(name: str) -> Cells:
-            raw = self.wanted.raw(name)
-            return Cells(raw, schema[raw], batch.decimals.get(name, "."))
-
+        """The batch as a lazy frame, with the value and state of each field."""
         frame = batch.frame.lazy()
-        if self.conditions:
-            drops, doubts = [], []
-            for i, condition in enumerate(self.conditions):
-                column = cells(condition.column)
-                fails = ~condition.holds(column)
-                if condition.orders:
-                    doubts.append((UNREADABLE + i, condition.unreadable(column)))
-                    fails = fails & ~condition.unreadable(column)
-                drops.append((DROPPED, fails))
-            frame = frame.with_columns(filter=first_true(drops + doubts))
         for field in self.fields:
-            frame = _with_field(frame, field, cells(field.column.name))
+            cells = self.selection.cells(batch, field.column.name, field.is_numeric)
+            frame = _with_field(frame, field, cells)
         for field in self.fields:
             if field.column.at_most:
                 limit, state = self.roles[field.column.at_most], nw.col(field.state)
@@ -180,20 +138,15 @@ class Query:
         """Raise for the batch's first faulty row, if the states `found` in it show any."""
         numeric = [field for field in self.fields if field.is_numeric]
         flags = [self._if_kept(nw.col(field.state) > ABSENT) for field in numeric]
-        flags += [nw.col("filter") >= UNREADABLE] if self.conditions else []
+        flags += [nw.col("filter") < KEPT] if self.conditions else []
         if not flags:
             return
         faulty = nw.any_horizontal(flags, ignore_nulls=False)
         if not nw.from_native(found).select(faulty.any()).item():
             return
         place, row = next(self._find(faulty, [batch]))
-        if row.get("filter", KEPT) >= UNREADABLE:
-            condition = self.conditions[row["filter"] - UNREADABLE]
-            raise DataError(
-                f"{place}: {self._cell(row, condition.column)} is not a "
-                f"{'number' if condition.needs_numbers else 'date'}, so {quoted(condition)} cannot "
-                "be tested. Correct it, or leave the row out with another condition."
-            )
+        if row.get("filter", KEPT) < KEPT:
+            raise self.selection.unanswered(place, row)
         field = next(field for field in numeric if row[field.state] > ABSENT)
         name, state = field.column.name, row[field.state]
         if state == EXCEEDS:
@@ -201,14 +154,12 @@ class Query:
             reason = f"is more than {self._cell(row, limit)}. Are the two columns swapped?"
         else:
             reason = FAULTS[state]
-        if state == NOT_NUMBER and set(str(row[self.wanted.raw(name)])) & {",", "."}:
+        if self.selection.is_derived(name):
+            reason = f"{reason.partition('.')[0]}. Change its expression, or leave the row out."
+        elif state == NOT_NUMBER and set(str(row[self.selection.raw(name)])) & {",", "."}:
             mark = batch.decimals.get(name, ".")
             reason += f" The decimal mark is {mark!r} (see `decimal`), with no thousands marks."
         raise DataError(f"{place}: {self._cell(row, name)} {reason}")
-
-    @property
-    def kept(self) -> pl.Expr:
-        return pl.col("filter") == KEPT if self.conditions else pl.lit(True)
 
     def _if_kept(self, flag: nw.Expr) -> nw.Expr:
         return flag & (nw.col("filter") == KEPT) if self.conditions else flag
@@ -218,13 +169,13 @@ class Query:
         flag = self._if_kept(nw.col(field.value).is_in(values))
         if not isinstance(values[0], str):
             flag = flag & (nw.col(field.state) == GOOD)
-        place, row = next(self._find(flag, self.source.batches()))
+        place, row = next(self._find(flag, self.selection.batches()))
         return f"{place}: {self._cell(row, field.column.name)}"
 
     def _cell(self, row: Mapping[str, Hashable], name: str) -> str:
-        if name in self.wanted.constants and row[self.wanted.raw(name)] in (name, float(name)):
+        if name in self.constants and row[self.selection.raw(name)] in (name, float(name)):
             return f"the given {name}"
-        return f"{quoted(row[self.wanted.raw(name)])} in the column {quoted(name)}"
+        return f"{quoted(row[self.selection.raw(name)])} in the column {quoted(name)}"
 
     def _find(
         self, flag: nw.Expr, batches: Iterable[Batch]

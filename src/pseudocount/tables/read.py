@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from pseudocount.tables.request import Column, ReadOptions, Table
+from pseudocount.tables.source import Wanted
 
 _DEFAULTS = ReadOptions()
 
@@ -34,9 +35,9 @@ def read_rows(
 
 def read_header(path: str, known: str) -> list[str]:
     """The names of a file's columns, in the row that has the name `known`."""
-    from pseudocount.tables.query import Query
+    from pseudocount.tables.formats import open_source
 
-    header = Query(path, {known: Column(known, "label")}, (), _DEFAULTS).source.header
+    header = open_source(path, Wanted([known], []), _DEFAULTS).header
     return [name for name in header if name.strip()]
 
 

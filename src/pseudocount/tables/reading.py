@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,22 @@ import polars as pl
 
 from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
+from pseudocount.tables import views
 from pseudocount.tables.binary import code_labels
 from pseudocount.tables.cells import GOOD, LARGEST_COUNT
+from pseudocount.tables.exclusions import Exclusions, Removed
 from pseudocount.tables.groups import Groups, natural_order
+from pseudocount.tables.lost import lost_groups
 from pseudocount.tables.query import Field, Query
 from pseudocount.tables.request import Column, ReadOptions, Table
-from pseudocount.tables.spelling import MISSING, as_text, counted, label_key, listed, quoted
+from pseudocount.tables.selection import KEPT, kept
+from pseudocount.tables.spelling import MISSING, as_text, composed, label_key, listed, quoted
 from pseudocount.tables.totals import mean_and_m2, merge
 
 #: Parts are merged once they have this many rows, or twice as many as after the last merge.
 MERGE_ROWS = 1_200_000
+#: The key in `settled` for which comparisons are of two columns. No role has a space.
+PAIRED = "two columns"
 
 
 class Reading:
@@ -42,10 +49,15 @@ class Reading:
         self.coded = next((role for role in ("outcome", "draw") if role in binary), None)
         if options.success is not None and self.coded is None:
             raise DataError("`success` is only for an outcome with two labels, and no `trials`.")
-        self.query = Query(source, columns, self.by, options)
+        self.query = Query(source, columns, self.by, options, settled.get(PAIRED, {}))
         self.success = options.success
         self.settled = dict(settled)
-        self.notices = list(self.query.source.notices)
+        if self.query.selection.paired:
+            self.settled[PAIRED] = self.query.selection.paired
+        self.notices: list[str] = []
+        self.exclusions = Exclusions(0)
+        #: The group labels of the rows that were left out.
+        self.dropped: list[pl.DataFrame] = []
         self.binary = {r: f for r, f in self.query.roles.items() if f.column.kind == "binary"}
         self.seen: dict[str, Counter[Hashable]] = {role: Counter() for role in self.binary}
 
@@ -118,9 +130,10 @@ class Reading:
         return self._table(groups, index, found)
 
     def _table(self, groups: Groups, index: Array, values: Mapping[str, Array]) -> Table:
-        backend = self.query.source.backend
+        source, account = self.query.source, self.exclusions
+        said = (*self.query.selection.said(account), *self.notices)
         return Table(
-            groups, index.astype(np.intp), values, tuple(self.notices), backend, self.settled
+            groups, index.astype(np.intp), values, said, source.backend, self.settled, (account,)
         )
 
     def _check_total(self, role: str, totals: Array, squares: bool = False) -> None:
@@ -133,14 +146,16 @@ class Reading:
 
     def _kept(self, parts: Iterator[pl.DataFrame]) -> Iterator[pl.DataFrame]:
         """The parts without the rows that `where` drops, which are counted."""
-        query = self.query
-        read = kept = 0
+        verdicts: Counter[int] = Counter()
         for part in parts:
             rows = pl.col("rows") if "rows" in part.columns else pl.repeat(1, pl.len())
             part = part.with_columns(rows=rows.cast(pl.Int64))
-            read += int(part["rows"].sum())
-            part = part.filter(query.kept)
-            kept += int(part["rows"].sum())
+            if "filter" in part:
+                verdicts.update(dict(part.group_by("filter").agg(pl.col("rows").sum()).rows()))
+                self._drop(part.filter(pl.col("filter") != KEPT))
+                part = kept(part)
+            else:
+                verdicts[KEPT] += int(part["rows"].sum())
             for role, field in self.binary.items():
                 cells = part.filter(pl.col(field.state) == GOOD) if field.state in part else part
                 counts = cells.group_by(field.value).agg(pl.col("rows").sum())
@@ -148,19 +163,23 @@ class Reading:
                 self.seen[role].update(dict(counts.top_k(1000, by=["rows", field.value]).rows()))
                 self._code(role, complete=False)
             yield part
-        if not read and not query.source.may_be_empty:
-            raise DataError(f"{query.source.name} has no rows of data.")
-        conditions = " and ".join(map(quoted, query.conditions))
-        if read and not kept:
-            raise DataError(
-                f"{query.source.name}: no row of {read:,} meets {conditions}. Check its spelling."
-            )
-        self.notices += query.doubts
-        self.notices += [f"Left out {counted(n, noun)}." for noun, n in query.skipped.items() if n]
-        if kept < read:
-            self.notices.append(
-                f"Left out {counted(read - kept, 'row')} of {read:,} by where {conditions}."
-            )
+        self.exclusions = self.query.selection.account(verdicts)
+
+    def _drop(self, rows: pl.DataFrame) -> None:
+        """Remember the groups of some rows that are left out."""
+        if self.by and len(rows):
+            self.dropped.append(self._labels(rows))
+            if sum(map(len, self.dropped)) > max(MERGE_ROWS, 2 * len(self.dropped[0])):
+                self.dropped = [pl.concat(self.dropped).unique()]
+
+    def _labels(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The distinct groups of some rows as text, with null for a missing label."""
+        labels = [
+            pl.when(pl.col(f.state) == GOOD).then(f.value) if f.state in rows else pl.col(f.value)
+            for f in self.query.by
+        ]
+        found = rows.select(labels).unique()
+        return pl.DataFrame([c if c.dtype == pl.String else views.text(c) for c in found])
 
     def _code(self, role: str, complete: bool) -> dict[Hashable, float]:
         """1 or 0 for each spelling that a binary column has shown."""
@@ -173,7 +192,7 @@ class Reading:
         codes = code_labels(
             counts,
             success,
-            self.settled.get(role, {}),
+            {composed(label): code for label, code in self.settled.get(role, {}).items()},
             lambda *some: self.query.describe(field, [c for c in keys if keys[c] in some]),
             complete,
         )
@@ -194,7 +213,9 @@ class Reading:
             if field.state in table:
                 absent[field] = table[field.state] != GOOD
             else:
-                table = table.with_columns(pl.col(field.value).str.strip_chars())
+                table = table.with_columns(
+                    pl.col(field.value).str.strip_chars().str.normalize("NFC")
+                )
                 absent[field] = table[field.value].is_in(MISSING)
         needed = [field for field in query.fields if not field.column.may_be_missing]
         self._note_missing(table["rows"], {f.column.name: absent[f] for f in needed})
@@ -210,14 +231,25 @@ class Reading:
         in_group = present(query.by)
         if len(table) and not in_group.any():
             raise DataError(f"{query.source.name}: {listed(self.by)} is missing in every row.")
-        usable = present(needed).filter(in_group)
-        table = table.filter(in_group)
+        usable = present(needed)
+        self._drop(table.filter(~usable))
+        if self.dropped:
+            lost = lost_groups(pl.concat(self.dropped), self._labels(table.filter(usable)), self.by)
+            self.exclusions = replace(self.exclusions, lost=lost)
+        table, usable = table.filter(in_group), usable.filter(in_group)
         if query.by:
-            factors = [_factorize(table[field.value]) for field in query.by]
+            factors = [_factorize(self._whole(f, table[f.value])) for f in query.by]
             groups, index = Groups.from_codes(self.by, factors)
         else:
             groups, index = Groups.single(), np.zeros(len(table), dtype=np.int64)
         return groups, table.with_columns(group=pl.Series(index)).filter(usable)
+
+    def _whole(self, field: Field, labels: pl.Series) -> pl.Series:
+        """Arithmetic gives floats, but the groups of trial // 10 are 0 and 1, not 0.0 and 1.0."""
+        if labels.dtype.is_float() and self.query.selection.is_derived(field.column.name):
+            whole = labels.cast(pl.Int64, strict=False)
+            return whole if whole.eq_missing(labels).all() else labels
+        return labels
 
     def _final(
         self, role: str, field: Field, table: pl.DataFrame, absent: pl.Series
@@ -227,7 +259,7 @@ class Reading:
             cells = table[field.value]
             if role in self.binary:
                 codes = self._code(role, complete=True)
-                ones = [c.strip() if isinstance(c, str) else c for c in codes if codes[c]]
+                ones = [composed(c.strip()) if isinstance(c, str) else c for c in codes if codes[c]]
                 cells = cells.is_in(pl.Series(ones, dtype=cells.dtype).implode()).cast(pl.Float64)
             elif cells.dtype != pl.String:
                 levels, positions = _factorize(cells)
@@ -242,9 +274,8 @@ class Reading:
         """Count each row that is left out once, under the first column that it lacks."""
         for name, mask in absent.items():
             if count := int(rows.filter(mask).sum()):
-                self.notices.append(
-                    f"Left out {counted(count, 'row')} where {quoted(name)} is missing."
-                )
+                missing = (*self.exclusions.missing, Removed(name, count))
+                self.exclusions = replace(self.exclusions, missing=missing)
                 rows = rows * (~mask).cast(pl.Int64)
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias
 
 from pseudocount.special.logs import Array
+from pseudocount.tables.exclusions import Exclusions
 from pseudocount.tables.groups import Groups
 
 Kind: TypeAlias = Literal["binary", "count", "number", "nonnegative", "positive", "label"]
@@ -39,6 +40,8 @@ class ReadOptions:
     sheet: str | None = None
     #: The names of the columns of a text file or a sheet that has no header.
     columns: tuple[str, ...] = ()
+    #: New columns, each as "name = expression", in order.
+    derive: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,5 @@ class Table:
     backend: str = "polars"
     #: What reading settled and a later file must agree with, such as a binary column's labels.
     settled: Mapping[str, Any] = field(default_factory=dict)
+    #: The account of the rows that were left out, for each reading that went into the table.
+    exclusions: tuple[Exclusions, ...] = ()

@@ -54,6 +54,8 @@ class Wanted:
     outcome: str | None = None
     #: Whether the outcome is binary.
     is_binary: bool = False
+    #: The numeric columns that may as well be read as labels.
+    either: Sequence[str] = ()
 
     def without(self, names: Collection[str]) -> Wanted:
         kept = [[n for n in part if n not in names] for part in (self.names, self.numeric)]

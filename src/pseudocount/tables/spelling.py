@@ -46,11 +46,16 @@ def unlisted(text: str) -> str:
     return re.sub(SHORT_LIST, r"\1\2\3", text)
 
 
+def composed(text: str) -> str:
+    """Text in Unicode NFC, where a letter with an accent has one spelling."""
+    return unicodedata.normalize("NFC", text)
+
+
 def as_text(value: object) -> str:
     """A value as a label. A whole float has no point, since pandas makes floats of integers."""
     if isinstance(value, float) and value.is_integer() and abs(value) < 1e16:
         return str(int(value))
-    return str(value)
+    return composed(str(value))
 
 
 def label_key(value: object) -> str:

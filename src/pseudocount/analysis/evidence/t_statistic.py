@@ -15,6 +15,7 @@ from pseudocount.engines.solution import add_note, no_notes
 from pseudocount.errors import DataError, LimitError, ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Groups, Table
+from pseudocount.tables.spelling import composed
 
 _INPUTS = {
     "outcome": Input("number"),
@@ -58,7 +59,7 @@ def from_t(reported: float | None, sizes: int | Sequence[int] | None, paired: bo
 def _two_samples(rows: Table, name: str, levels: ArrayLike | None) -> tuple[list[Table], list[str]]:
     labels = rows.values["between"]
     seen = distinct_labels(labels)
-    chosen = seen if levels is None else [str(level) for level in np.atleast_1d(levels)]
+    chosen = seen if levels is None else [composed(str(level)) for level in np.atleast_1d(levels)]
     if len(chosen) != 2 or chosen[0] == chosen[1]:
         raise DataError(
             f"a t test compares two levels of {name}, which has {', '.join(seen[:10])}; "

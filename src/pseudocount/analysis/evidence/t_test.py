@@ -18,6 +18,7 @@ from pseudocount.core.fit.null import BayesFactor, NullTest, against
 from pseudocount.core.model import Model
 from pseudocount.core.problem.problem import Problem
 from pseudocount.core.reading.files import DataFile
+from pseudocount.core.reading.source import read_keywords
 from pseudocount.core.record import Fitted, Origin, Result
 from pseudocount.display import notebook
 from pseudocount.distributions import Cauchy, Distribution
@@ -159,8 +160,9 @@ def t_test(
 
     Give one list, two lists (perhaps `paired`), or `t` and `n`, which is a pair for two samples.
     With a table, `outcome` names the measurement, and `minus` the column paired with it or
-    `between` the one that tells two samples apart, in the order of `levels`; `by` and `where` are
-    as in `fit`. The `alternative` "greater" says that the first exceeds the second, or `mu`.
+    `between` the one that tells two samples apart, in the order of `levels`; `by`, `where` and
+    `derive` are as in `fit`. The `alternative` "greater" says that the first exceeds the second, or
+    `mu`.
 
     >>> import pseudocount as pc
     >>> round(pc.t_test(t=50, n=(1000, 1000), scale=0.707).log_bf10, 6)
@@ -183,8 +185,7 @@ def t_test(
     fit = _fitted(EffectSize(effect=prior), table, reasons)
     test = against(fit, {"effect": 0.0}, alternative)
     test = replace(test, error=np.where(fit.solution.defined, test.error, np.nan))
-    where = given.get("where", ())
-    read = {"where": (where,) if isinstance(where, str) else tuple(where)}
+    read = {"where": (), **read_keywords(given)}
     read |= {"outcome": given["outcome"]} if "outcome" in given else {}
     fit = replace(fit.with_table(table), origin=replace(fit.origin, arguments=read, files=files))
     for notice in (*table.notices, *[fit.trouble(reasons != "")] * any(reasons)):

@@ -12,6 +12,7 @@ from pseudocount.distributions.base import checked
 from pseudocount.errors import ParameterError
 from pseudocount.special.logs import Array
 from pseudocount.tables.request import Kind
+from pseudocount.tables.spelling import composed
 
 #: What a user, or a model's hook, hands over by name. It is mostly arrays, but need not be.
 Values = Mapping[str, Any]
@@ -98,7 +99,7 @@ class Option:
             raise unknown(name, value, self.choices)
         if self.type is list:
             items = value.split(",") if isinstance(value, str) else value
-            return [str(item).strip() for item in items]
+            return [composed(str(item).strip()) for item in items]
         try:
             converted = self.type(value)
         except (TypeError, ValueError):

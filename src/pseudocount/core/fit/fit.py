@@ -26,7 +26,8 @@ from pseudocount.distributions.base import Distribution, unwrap
 from pseudocount.engines.solution import Points
 from pseudocount.errors import ParameterError, warn
 from pseudocount.special.logs import Array
-from pseudocount.tables import Groups
+from pseudocount.tables import Groups, names_files
+from pseudocount.tables.spelling import composed
 
 T = TypeVar("T")
 
@@ -229,8 +230,13 @@ class Fit(Result[Fitted]):
         old, origin, kind = self._record, self._record.origin, type(self._record.problem)
         old.require_whole()
         require_kind(origin.model, kind, origin.procedure)
+        for name, labels in origin.model.settings.items():  # Older fits' labels may not be in NFC.
+            if isinstance(labels, list) and any(composed(str(k)) != str(k) for k in labels):
+                origin = origin.with_priors({name: labels})
         procedure, reading = origin.procedure.with_keywords(arguments)
         kept = {k: v for k, v in origin.arguments.items() if is_table(data) or k == "success"}
+        if not (names_files(data) or "columns" in origin.model.columns):
+            kept.pop("columns", None)  # A frame names its own.
         source = source_for(origin.model, data, {**kept, **reading})
         new = kind.read(origin.model, replace(source, settled=old.table.settled))
         joined = kind.merged(origin.model, rows.join(old.table, new))

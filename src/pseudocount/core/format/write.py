@@ -64,6 +64,7 @@ def _sections(fit: Fitted) -> dict[str, Values]:
                 for k, v in sorted(table.settled.items())
             },
             "backend": table.backend,
+            "exclusions": [one.as_lists() for one in table.exclusions],
         },
         "reading": {
             "arguments": _in_order(origin.arguments),

@@ -33,10 +33,24 @@ def is_table(data: Any) -> bool:
     )
 
 
-def _listed(value: str | Iterable[str] | None) -> tuple[str, ...]:
+def as_tuple(value: str | Iterable[str] | None) -> tuple[str, ...]:
     if value is None:
         return ()
     return (value,) if isinstance(value, str) else tuple(value)
+
+
+def read_keywords(given: Values) -> dict[str, Any]:
+    """Those of some keywords that say how to read, in the types that `ReadOptions` has."""
+    reading = {key: given[key] for key in READ_KEYWORDS if given.get(key) is not None}
+    if isinstance(names := reading.get("columns"), str):
+        reading["columns"] = [name.strip() for name in names.split(",")] if names else ()
+    for key in reading.keys() & {"where", "derive", "columns"}:
+        if isinstance(reading[key], Mapping) or not isinstance(reading[key], Iterable):
+            raise DataError(f"{key} takes text or a list of texts, not {reading[key]!r}")
+        reading[key] = tuple(map(str, as_tuple(reading[key])))
+    for key in reading.keys() & {"success", "sheet"}:
+        reading[key] = str(reading[key])
+    return reading
 
 
 def _plain_column(role: str, value: Any, rows: int | None) -> Any:
@@ -78,7 +92,7 @@ def _spread(
     """Where a mapping holds a matrix for a role, each of its columns becomes one of the data's."""
     found = dict(names)
     for role in (role for role in names if inputs[role].many):
-        first, *others = found[role] = _listed(names[role])
+        first, *others = found[role] = as_tuple(names[role])
         if isinstance(data, Mapping) and not others and np.ndim(data.get(first, ())) == 2:
             parts = {f"{first}{i}": v for i, v in enumerate(np.transpose(data[first]), 1)}
             data, found[role] = {k: v for k, v in data.items() if k != first} | parts, tuple(parts)
@@ -111,15 +125,11 @@ class Source:
         known = [*inputs, "by", *READ_KEYWORDS]
         for key in given.keys() - known:
             raise unknown("argument", key, known)
-        reading = {key: given[key] for key in READ_KEYWORDS if key in given}
-        if "where" in reading:
-            reading["where"] = _listed(reading["where"])
-        for key in reading.keys() & {"success", "sheet"}:
-            reading[key] = str(reading[key])
+        reading = read_keywords({key: given[key] for key in given.keys() - inputs.keys()})
         roles = {role: given[role] for role in inputs if role in given}
         unnamed = tuple(r for r in inputs if r not in roles and inputs[r].default is None)
         if is_table(data):
-            names, by = {**{role: role for role in unnamed}, **roles}, _listed(given.get("by"))
+            names, by = {**{role: role for role in unnamed}, **roles}, as_tuple(given.get("by"))
             names = {role: _names(role, inputs[role], name) for role, name in names.items()}
             kept = {**names, "by": by, **reading}
         else:
@@ -143,7 +153,7 @@ class Source:
         }
         if {"trials", "outcome"} <= columns.keys() and columns["outcome"].kind == "binary":
             columns["outcome"] = replace(columns["outcome"], kind="count", at_most="trials")
-        wide = {role: _listed(name) for role, name in names.items() if inputs[role].many}
+        wide = {role: as_tuple(name) for role, name in names.items() if inputs[role].many}
         files = DataFile.of(data)
         return cls(data, columns, by, ReadOptions(**reading), kept, unnamed, None, files, wide)
 

@@ -78,6 +78,9 @@ def described(fit: Fitted) -> list[str]:
         ones = [say.label(text) for text, code in sorted(codes.items()) if code == 1]
         ones = [say.label(given["success"])] if "success" in given else ones
         said += [f"The outcome {say.listed(ones)} counted as 1."] * bool(ones)
+    if given.get("derive") and "derive" not in fit.model.columns:
+        said.append(f"Columns were derived as {'; '.join(given['derive'])}.")
     if given.get("where"):
         said.append(f"Rows were kept where {say.listed(map(say.label, given['where']), 20)}.")
-    return said
+    read, kept = (sum(getattr(one, k) for one in fit.table.exclusions) for k in ("read", "kept"))
+    return said + [f"Of {say.count(read, 'row')} read, {kept:,} remained."] * (kept < read)

@@ -143,7 +143,7 @@ class Recipe:
         """The columns, the reading and the effort, where they are not the defaults."""
         given = {k: list(v) if isinstance(v, tuple) else v for k, v in fit.origin.arguments.items()}
         given = {k: v for k, v in given.items() if v != []}
-        given |= {k: given[k][0] for k in ("by", "where") if len(given.get(k, ())) == 1}
+        given |= {k: given[k][0] for k in ("by", "where", "derive") if len(given.get(k, ())) == 1}
         usual = vars(Effort())
         return given | {k: v for k, v in vars(fit.origin.procedure.effort).items() if v != usual[k]}
 
