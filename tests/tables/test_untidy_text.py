@@ -38,6 +38,7 @@ TIMES = {
     "quote key": ('key,ms\n",310\nf,420\n",530\n', "line 2: .* 3 lines that look like rows"),
     "quote key, once": ('key,ms\nf,310\n",420\nj,530', ""),
     "quotes in two columns": ('a,ms,b\n"x,310,y\nz,420,w"\nv,530,u\n', "read as rows"),
+    "quotes across a line end": ('a,ms,b\nx,310,"y\nz",420,w\nv,530,u\n', "read as rows"),
     "inches": ('size,ms\n13",310\n"a, b",420\n15" or 17",530\n', ""),
     "quoted word": ('said,ms\n"no" she said,310\nx,420\n "a, b" ,530\n', ""),
     "real lines": ('ms,said\n310,"well,\nyes, I do"\n420,x\n530,y\n', ""),
@@ -73,7 +74,7 @@ def test_one_sensible_reading(read, form):
     ("text", "message"),
     [
         ("trial,ms\n1,0,31\n2,0,42\n", "line 2: .* 3 fields.* row names"),
-        ('a,ms,b\nx,310,"y\nz",420,w\n', "line 2: .* quotes join 2 lines"),
+        ('a,ms,b\nx,"y\nz",420,w\n', "line 2: .* quotes join 2 lines"),
         ("ms\n1,31\n2,42\n", "decimal commas"),
         ('"ms","note"\n"a",310,\n"b",420,\n', "line 2: .* row names"),
         ('k,ms,n\n",310,1\nf,420\ng,420,3\n",530,4\n', "line 2: .* look like rows"),
