@@ -69,7 +69,8 @@ def _same(one: _Identity, other: _Identity) -> bool:
 
 
 def _uses(key: str) -> list[_Use]:
-    return click.get_current_context().meta.setdefault(key, [])
+    context = click.get_current_context(silent=True)
+    return context.meta.setdefault(key, []) if context else []
 
 
 def _keep_apart(read: _Use, written: _Use) -> None:
