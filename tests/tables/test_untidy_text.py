@@ -49,6 +49,7 @@ TIMES = {
         "1 more",
     ),
     "labels and units": ("n,ms\nTrial,Latency\ncount,msec\n1,310\n2,420\n3,530\n", "2 more"),
+    "no units": ("n,ms\n-,-\n1,310\n2,420\n3,530\n", "1 more"),
     "questions twice": ("n,ms\nNr,Zeit\n1,310\n2,420\nn,ms\nNr,Zeit\n1,530\n", "2 repeated"),
     "settings": ("w,ms,n\na,310,1\nb,420,1\nc,530,1\n\ninfo\nage,23\nhz,75\n", "3 closing"),
     "settings, no heading": ("w,ms,n\na,310,1\nb,420,1\nc,530,1\n\nage,23\nhz,75\n", "2 closing"),

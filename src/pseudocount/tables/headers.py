@@ -113,6 +113,7 @@ def _signs(header: Record, row: Record, body: Sequence[Record]) -> int:
         if below.resembles(cell) and not repeats_name:
             return 0
         if below.shape or repeats_name or cell.endswith("?"):
-            signs.add(cell)
+            # One word in several columns, as "timeout", is one sign. A dash for "no unit" is not.
+            signs.add(cell if any(map(str.isalpha, cell)) else str(i))
         is_over_numbers |= bool(below.shape and not re.search(r"[^\W0]{2}", below.shape))
     return len(signs) * is_over_numbers
