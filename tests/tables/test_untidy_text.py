@@ -7,6 +7,7 @@ import re
 
 import pytest
 
+import pseudocount as pc
 from pseudocount.errors import DataError
 from pseudocount.tables import Column, ReadOptions, read_rows
 
@@ -170,3 +171,18 @@ def test_a_run_that_stopped_early_is_named(tmp_path, text, is_stopped):
     else:
         with pytest.raises(DataError, match=r"b\.csv, line 1: there is no column"):
             read_rows(tmp_path, {"outcome": MS}, ["id"])
+
+
+@pytest.mark.filterwarnings("ignore:Left out")
+def test_lists_of_one_in_a_frame_or_an_earlier_fit_keep_their_meaning(tmp_path):
+    keys = {"key": ["['f']", "['j']", "['f']", "[]"], "hand": ["['l']"] * 4}
+    path = tmp_path / "more.csv"
+    path.write_text("key,hand\n['f'],['l']\n['j'],['l']\n")
+    for where, kept in [("key=['f']", 2), ("key!=[]", 3), ("key in (['j'], [])", 2)]:
+        assert len(pc.read(keys, where=where)) == kept
+    labels = (
+        pc.models.Categories().fit(keys, outcome="key", where="key!=[]", by="hand").update(path)
+    )
+    assert labels.groups == ["l"] and labels["l"].posterior["theta"] == pc.Dirichlet([4, 3])
+    coin = pc.models.Proportion().fit(keys, outcome="key", where="key!=[]", success="['f']")
+    assert coin.update(path).posterior["theta"] == pc.Beta(4, 3)

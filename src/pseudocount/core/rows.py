@@ -11,7 +11,7 @@ from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
 from pseudocount.tables import Table, natural_order
 from pseudocount.tables.groups import composed_labels
-from pseudocount.tables.spelling import composed
+from pseudocount.tables.spelling import composed, unlisted
 
 
 def group_sums(values: Array, index: Array, size: int) -> Array:
@@ -80,6 +80,31 @@ def each_group(table: Table) -> Iterator[dict[str, Array]]:
         yield {role: column[start:stop] for role, column in table.values.items()}
 
 
+def _respelt(old: Table, new: Table) -> Table:
+    """The old table with each label such as ['left'] as its item, unless the new one has them too.
+
+    The first release kept such lists of one when it read a text file.
+    """
+
+    def lists(table: Table) -> set[str]:
+        columns = [*table.groups.columns, *table.values.values()]
+        labels = {k for v in columns if v.dtype.kind in "OU" for k in v.ravel().tolist()}
+        return {
+            k for k in labels if isinstance(k, str) and k[:1] == "[" and unlisted(k) not in ("", k)
+        }
+
+    def items(column: Array) -> Array:
+        if column.dtype.kind not in "OU":
+            return column
+        labels = [unlisted(k) if k in listed else k for k in column.ravel().tolist()]
+        return np.array(labels, dtype=column.dtype.kind).reshape(column.shape)
+
+    if not (listed := lists(old)) or lists(new):
+        return old
+    groups = replace(old.groups, columns=tuple(map(items, old.groups.columns)))
+    return replace(old, groups=groups, values={k: items(v) for k, v in old.values.items()})
+
+
 def join(old: Table, new: Table) -> Table:
     """The rows of both, each group's new rows after its old ones."""
     if len(old.groups.names) != len(new.groups.names):
@@ -91,6 +116,7 @@ def join(old: Table, new: Table) -> Table:
     noted = new.settled.get("noted")
     if shapes[0] != shapes[1] or old.settled.get("noted", noted) != noted:
         raise DataError("the new data must have the same kinds of column as the old")
+    old = _respelt(old, new)
     groups, old_at, new_at = old.groups.union(replace(new.groups, names=old.groups.names))
     joined = replace(
         old,

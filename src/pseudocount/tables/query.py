@@ -52,7 +52,7 @@ class Field:
 class Query:
     def __init__(
         self,
-        source: Any,
+        source: object,
         columns: Mapping[str, Column],
         by: Sequence[str],
         options: ReadOptions,

@@ -35,7 +35,7 @@ class Reading:
 
     def __init__(
         self,
-        source: Any,
+        source: object,
         columns: Mapping[str, Column],
         by: Sequence[str],
         options: ReadOptions,
@@ -192,7 +192,10 @@ class Reading:
         codes = code_labels(
             counts,
             success,
-            {composed(label): code for label, code in self.settled.get(role, {}).items()},
+            {
+                composed(label_key(label)): code
+                for label, code in self.settled.get(role, {}).items()
+            },
             lambda *some: self.query.describe(field, [c for c in keys if keys[c] in some]),
             complete,
         )

@@ -13,7 +13,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import Any
 
 import narwhals as nw
 import polars as pl
@@ -37,6 +36,7 @@ from pseudocount.tables.spelling import (
     name_key,
     quoted,
     suggestion,
+    unlisted,
 )
 from pseudocount.tables.where import Comparison, Condition, folded, is_number, number, spellings
 
@@ -55,7 +55,7 @@ class Selection:
     columns."""
 
     def __init__(
-        self, data: Any, wanted: Wanted, options: ReadOptions, paired: Mapping[str, bool]
+        self, data: object, wanted: Wanted, options: ReadOptions, paired: Mapping[str, bool]
     ) -> None:
         if options.decimal not in (None, ".", ","):
             raise ParameterError(f"`decimal` must be '.' or ',', not {quoted(options.decimal)}.")
@@ -404,7 +404,7 @@ class Selection:
 
     def _unmatched(self, comparisons: Sequence[Comparison], judged: bool = True) -> list[str]:
         """A notice for each value that no cell has. The search stops once all have been found."""
-        sought = {one: [v for v in one.values if v not in MISSING] for one in comparisons}
+        sought = {one: [v for v in one.values if unlisted(v) not in MISSING] for one in comparisons}
         labels: dict[str, set[str]] = {one.column: set() for one in sought}
         if not any(sought.values()):
             return []
@@ -419,10 +419,9 @@ class Selection:
                 sought[one] = [
                     value
                     for value in values
-                    if not (
-                        number(value, cells) in numbers
-                        if is_number(value)
-                        else spellings(value) & texts
+                    if not any(
+                        number(v, cells) in numbers if is_number(v) else spellings(v) & texts
+                        for v in (value, unlisted(value))
                     )
                 ]
                 if sought[one] and len(labels[one.column]) < MOST_LABELS:

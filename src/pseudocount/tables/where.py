@@ -90,12 +90,12 @@ class Comparison:
             items = _split(text[slice(*match.span(3))], ",")
             if not all(map(str.strip, items)):
                 return None
-            values = tuple(unlisted(_unquoted(item)) for item in items)
+            values = tuple(map(_unquoted, items))
             return cls(_unquoted(text[: match.end(1)]), "!=" if match[2] else "=", values)
         match = _SIGNED.fullmatch(text)
         if not match or not match[1].strip() or match[1][-1] in "<>=!":
             return None
-        value = unlisted(_unquoted(match[3]))
+        value = _unquoted(match[3])
         plain = value in MISSING or NUMBER.match(value) or re.fullmatch(DATE, value)
         paired = False if plain or match[3].strip()[0] == "'" else None
         return cls(_unquoted(match[1]), match[2].replace("==", "="), (value,), paired)
@@ -161,13 +161,15 @@ class Comparison:
 
     def matches(self, cells: Cells) -> nw.Expr:
         """Where a cell is one of the values."""
-        found = [cells.missing()] if set(self.values) & set(MISSING) else []
-        labels = [value for value in self.values if value not in MISSING and not is_number(value)]
+        # A list of one has become its item in a text file, and is still a list in a frame.
+        values = sorted({*self.values, *map(unlisted, self.values)})
+        found = [cells.missing()] if set(values) & set(MISSING) else []
+        labels = [value for value in values if value not in MISSING and not is_number(value)]
         if texts := sorted({text for label in labels for text in spellings(label)}):
             same = folded(cells) == texts[0] if len(texts) == 1 else folded(cells).is_in(texts)
             like_missing = not cells.is_text or set(texts) & set(map(str.lower, MISSING))
             found.append(same & ~cells.missing() if like_missing else same)
-        if numbers := [number(value, cells) for value in self.values if is_number(value)]:
+        if numbers := [number(value, cells) for value in values if is_number(value)]:
             found.append(_countable(cells) & cells.number(cells.is_number()).is_in(numbers))
         return reduce(operator.or_, found)
 
