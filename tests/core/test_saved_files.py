@@ -299,6 +299,22 @@ STORED = {
 for name, (n, evidence, parameter, centre) in STORED.items():
     EXPECTED[f"v1/{name}"] = Whole(n, evidence, {parameter: centre})
 
+_SCORED = list(zip(proportion([0, 1]), proportion([1, 1]), strict=True))
+EXPECTED["v2/derived"] = Whole([2, 2], _SCORED[0], {"theta": _SCORED[1]}, ["a", "b"])
+EXPECTED["v2/two-columns"] = single(3, "theta", proportion([1, 0, 1]))
+EXPECTED["v2/two-parameters"] = two_parameters
+
+
+def test_version_2_keeps_its_steps_its_account_and_its_errors(tmp_path):
+    (tmp_path / "day2.txt").write_text("a,f,f,3\nb,j,f,2\nb,j,j,1\n")
+    fit = pc.load(FILES["v2/derived"])
+    assert "Left out 2 rows of 6 by where 'block in (2, 3)'." in fit.notices
+    assert fit.update(tmp_path / "day2.txt").posterior["theta"] == pc.Beta([4, 4], [4, 4])
+    more = {"key": ["target", "j"], "target": ["f", "j"], "y": [1, 0]}
+    assert pc.load(FILES["v2/two-columns"]).update(more).posterior["theta"] == pc.Beta(4, 5)
+    errors = pc.load(FILES["v2/two-parameters"]).summary(errors=True)["mean_error"]
+    assert ((errors > 0) & (errors < 0.02)).all()
+
 
 @pytest.fixture(scope="module")
 def contents():
