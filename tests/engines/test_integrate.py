@@ -74,8 +74,10 @@ def test_an_sd_that_rests_on_a_far_tail(seed):
     ],
 )
 def test_a_heavy_tail_has_its_sd_or_none(prior, sd):
-    fit = pc.integrate(lambda a, b: -(a**2) + 0 * b, {"a": pc.Normal(0, 1), "b": prior})
-    assert fit.summary()["sd"].to_numpy()[1] == approx(sd, rel=0.015, nan_ok=True)
+    for seed in range(3):
+        priors = {"a": pc.Normal(0, 1), "b": prior}
+        fit = pc.integrate(lambda a, b: -(a**2) + 0 * b, priors, seed=seed)
+        assert fit.summary()["sd"].to_numpy()[1] == approx(sd, rel=0.015, nan_ok=True)
 
 
 @pytest.mark.parametrize("name", [*ON_A_LINE, "far in the tail", "two modes"])
@@ -517,6 +519,13 @@ def test_a_prior_keeps_the_mass_at_the_ends_of_its_scale():
     inside = integrate.quad(lambda mu: stats.norm.pdf(mu, 0.5, 0.2) * stats.norm.pdf(0.5, mu), 0, 1)
     ends = 2 * stats.norm.cdf(-2.5) * stats.norm.pdf(0.5)
     assert fit.log_evidence == pytest.approx(np.log(inside[0] + ends), abs=1e-8)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_mean_is_given_only_where_it_exists(seed):
+    priors = {"a": pc.InverseGamma(1.5, 1), "b": pc.HalfCauchy(2)}
+    means = pc.integrate(lambda a, b: 0 * a, priors, seed=seed).summary()["mean"]
+    assert means[0] == approx(2, rel=0.02) and means[1] is None
 
 
 def test_a_larger_budget_finds_a_narrower_mode():

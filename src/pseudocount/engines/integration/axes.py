@@ -118,7 +118,10 @@ class Axis:
     def evaluate(self, v: Array) -> tuple[Array, Array]:
         """The parameter's values at coordinates v, and the prior's log density over v."""
         if self.shapes:
-            return self._evaluate_beta(v, *self.shapes)
+            x, rest, log_prior = self.split(v)
+            x *= self.stretch.high
+            x += self.stretch.low * rest
+            return np.minimum(np.maximum(x, self.inside[0]), self.inside[1], out=x), log_prior
         u, log_slope = self.place(v)
         x = np.minimum(np.maximum(self.stretch.value(u), self.inside[0]), self.inside[1])
         # Beside a bound x is coarsely rounded, so the density is continued as a power law.
@@ -127,8 +130,12 @@ class Axis:
         slope = np.where(u < self.ends[0] + _ROUNDING_ZONE, self._end_slopes[0], slope)
         return x, self._log_prior_at(x, rounded) + slope * (u - rounded) + log_slope
 
-    def _evaluate_beta(self, v: Array, a: float, b: float) -> tuple[Array, Array]:
-        """The same for the commonest priors, in as few passes over the points as can be."""
+    def split(self, v: Array) -> tuple[Array, Array, Array]:
+        """Under a beta or uniform prior: the shares of the range below and above x, and log prior.
+
+        These are the commonest priors, so it takes as few passes over the points as can be.
+        """
+        a, b = self.shapes or (1.0, 1.0)
         bend = self._bend(v)
         root = np.sqrt(1 + bend)
         u = self.spread * root
@@ -143,10 +150,9 @@ class Axis:
         total = below + above
         log_prior -= (a + b) * np.log(total)
         log_prior += self._log_constant + math.log(self.spread)
-        below *= self.stretch.high
-        below += self.stretch.low * above
         below /= total
-        return np.minimum(np.maximum(below, self.inside[0]), self.inside[1], out=below), log_prior
+        above /= total
+        return below, above, log_prior
 
     def log_slope(self, v: Array) -> Array:
         """log dx/dv."""
@@ -189,20 +195,18 @@ class Sticks:
         alpha = prior.alpha
         self.axes = [Axis(Beta(a, alpha[i + 1 :].sum())) for i, a in enumerate(alpha[:-1])]
 
-    def _logs(self, v: Array) -> tuple[Array, Array]:
-        """The logs of what each break takes of its stick, and of the length of each stick."""
-        u = np.array([axis.place(row)[0] for axis, row in zip(self.axes, v, strict=True)])
-        zero = np.zeros((1, v.shape[1]))
-        taken, left = special.log_expit(u), special.log_expit(-u).cumsum(axis=0)
-        return np.vstack([taken, zero]), np.vstack([zero, left])
-
     def evaluate(self, v: Array) -> tuple[Array, Array]:
         """Shares of shape (m, parts), and the prior's log density over v."""
-        shares = np.maximum(np.exp(np.add(*self._logs(v))), 1e-250).T
-        log_priors = [axis.evaluate(row)[1] for axis, row in zip(self.axes, v, strict=True)]
-        return shares, np.sum(log_priors, axis=0)
+        shares, log_prior = np.ones((len(v) + 1, v.shape[1])), np.zeros(v.shape[1])
+        for i, (axis, row) in enumerate(zip(self.axes, v, strict=True)):
+            taken, left, term = axis.split(row)
+            shares[i + 1] = shares[i] * left
+            shares[i] *= taken
+            log_prior += term
+        return np.maximum(shares, 1e-250, out=shares).T, log_prior
 
     def log_slope(self, v: Array) -> Array:
         """The log determinant of the map from v to all the shares but the last."""
         own = [axis.log_slope(row) for axis, row in zip(self.axes, v, strict=True)]
-        return np.sum(own, axis=0) + self._logs(v)[1][:-1].sum(axis=0)
+        u = np.array([axis.place(row)[0] for axis, row in zip(self.axes, v, strict=True)])
+        return np.sum(own, axis=0) + special.log_expit(-u[:-1]).cumsum(axis=0).sum(axis=0)

@@ -13,7 +13,7 @@ import numpy as np
 from pseudocount.distributions.posteriors.tabulated import Tabulated
 from pseudocount.engines.integration.importance import ERROR_INFLATION
 from pseudocount.engines.integration.integrate import Effort, Part, integrals
-from pseudocount.engines.integration.target import Batch, Integral, Target
+from pseudocount.engines.integration.target import Batch, Integral, Likelihood, Target
 from pseudocount.special.logs import Array
 
 #: A variance rests on a tail if this share of it lies beyond so many sd, or if independent draws
@@ -23,6 +23,10 @@ _TAIL_SHARE, _TAIL_SD, _UNCERTAIN = 0.25, 5, 2
 _BUDGET_FACTOR = 4
 #: If over this share of a variance lies beyond so many sd of the sample, it is taken as infinite.
 _ENDLESS_SHARE, _ENDLESS_SD = 1e-3, 1e6
+#: That is first tried from so many points of the posterior, at two distances in sd. Between them
+#: the log density must fall by this much, as a power of the distance above 0.1 does.
+_PROBES, _FAR_SDS, _LEAST_FALL = 16, np.array([_ENDLESS_SD, _ENDLESS_SD**3]), 3
+_NO_SD = {"sd": np.nan, "sd_error": np.nan}
 
 
 def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) -> Tabulated:
@@ -37,29 +41,61 @@ def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) 
     uncertain = np.linalg.norm(terms - weights) / 2 > _UNCERTAIN * max(effort.tolerance, 0.01)
     if not (far > _TAIL_SHARE or uncertain or np.isnan(table.sd)):
         return table
-    first, sd = part.target, np.sqrt(variance)
+    sd, found = np.sqrt(variance), np.full(4, np.nan)
+    # If there is no variance there may yet be a mean, which needs only the first power.
+    for power in (2, 1):
+        if second := _tilted(part, name, centre, sd, power, effort):
+            found = sd * np.array(_moments(second, (second.values[name] - centre) / sd, power))
+            break
+    moments = {"average": centre + found[0], "average_error": found[2]}
+    moments |= {"sd": found[1], "sd_error": found[3]} if power == 2 else _NO_SD
+    return Tabulated(**table.parameters | moments)
+
+
+def _tilted(
+    part: Part, name: str, centre: float, sd: float, power: int, effort: Effort
+) -> Integral | None:
+    """The posterior times a power of the distance from its centre; None if that has no integral."""
+    first = part.target
 
     def tilted(values: Mapping[str, Array]) -> Array:
         distance = np.hypot(1, (values[name] - centre) / sd)
-        return first.likelihood.function(values) + 2 * np.log(distance)
+        return first.likelihood.function(values) + power * np.log(distance)
 
-    likelihood = replace(first.likelihood, function=tilted, scrutiny=1, quick=None)
+    likelihood = Likelihood(tilted, first.likelihood.block, first.likelihood.coupling)
     target = Target(likelihood, first.space, first.rng)
+    ends = (centre + side * sd * _FAR_SDS for side in (-1, 1))
+    if any(_is_endless(target, part.integral, name, far) for far in ends):
+        return None
     budget = min(effort.budget, max(_BUDGET_FACTOR * first.evaluations, 100_000))
     [second] = integrals(Batch([target]), replace(effort, budget=budget))
     first.evaluations += target.evaluations
-    z = (second.values[name] - centre) / sd if second else np.empty(0)
-    if not second or second.trouble or second.weights @ (np.abs(z) > _ENDLESS_SD) > _ENDLESS_SHARE:
-        return Tabulated(**table.parameters | {"sd": np.nan, "sd_error": np.nan})
-    mean, spread, mean_error, spread_error = _moments(second, z)
-    found = {"average": centre + sd * mean, "sd": sd * spread}
-    errors = {"average_error": sd * mean_error, "sd_error": sd * spread_error}
-    return Tabulated(**table.parameters | found | errors)
+    if not second or second.trouble:
+        return None
+    beyond = second.weights @ (np.abs(second.values[name] - centre) > _ENDLESS_SD * sd)
+    return None if beyond > _ENDLESS_SHARE else second
 
 
-def _moments(tilted: Integral, z: Array) -> tuple[float, float, float, float]:
+def _is_endless(tilted: Target, first: Integral, name: str, far: Array) -> bool:
+    """Whether the tilted density is high or level at two far values, on one side.
+
+    The other parameters are as usual. A sample can miss such mass, as a trough may lie before it.
+    """
+    row = tilted.space.rows[name]
+    assert isinstance(row, int)
+    axis, usual = tilted.space.axes[row], first.typical(_PROBES)
+    if not ((axis.inside[0] < far) & (far < axis.inside[1])).all():
+        return False
+    moved = np.tile(usual, 2)
+    moved[row] = np.repeat(axis.coordinate(axis.stretch.place(far)), _PROBES)
+    nearer, further = tilted(moved).reshape(2, _PROBES).max(axis=1)
+    high = nearer > np.median(tilted(usual)) + np.log(_ENDLESS_SHARE)
+    return bool(high or further > nearer - _LEAST_FALL)
+
+
+def _moments(tilted: Integral, z: Array, power: int) -> tuple[float, float, float, float]:
     """The mean and sd of z without the tilt, and their errors from the replicates."""
-    weights = tilted.weights / (1 + z**2)
+    weights = tilted.weights / np.hypot(1, z) ** power
     weights /= weights.sum()
     mean = weights @ z
     variance, count = weights @ (z - mean) ** 2, tilted.replicates
