@@ -242,8 +242,41 @@ def test_read_joins_files_and_gives_each_column_one_type():
     Path("d").mkdir()
     Path("d/a.csv").write_text("id,x,only\n1,2,a\n")
     Path("d/b.csv").write_text('x,id\n"0,5",02\n')
-    with pytest.warns(pc.PseudocountWarning, match="some files lack: 'only'"):
-        assert pc.read("d").rows() == [("a.csv", "1", 2.0), ("b.csv", "02", 0.5)]
+    with pytest.warns(pc.PseudocountWarning, match="missing there: 'only', in 'b.csv'"):
+        assert pc.read("d").rows() == [("a.csv", "1", 2.0, "a"), ("b.csv", "02", 0.5, None)]
+
+
+@pytest.fixture
+def stopped():
+    """A folder whose first run ended before any trial."""
+    Path("d").mkdir()
+    Path("d/a.csv").write_text("id,day\na,x\n")
+    Path("d/b.csv").write_text("id,key,target,rt,day\nb,f,f,1,x\nb,j,f,2,x\nb,j,j,5,x\n")
+
+
+def test_a_stopped_run_costs_read_no_columns(stopped, rows):
+    found = rows("read d --where 'rt<3' --derive 'ok = key = target'")
+    assert [(row["rt"], row["ok"]) for row in found] == [(1, True), (2, False)]
+
+
+def test_two_columns_are_compared_beside_a_stopped_run(stopped):
+    fit = pc.models.Mean().fit("d", outcome="rt", where="key=target")
+    assert (fit.n, fit.ml["mu"]) == (2, 3)
+
+
+@pytest.mark.parametrize("text", ["id,keys,target\nc,f,f\n", "key,target\nf,f\n"])
+def test_a_run_with_answers_is_not_taken_for_stopped_when_the_outcome_is_derived(stopped, text):
+    asked = {"derive": ["same = key = target", "ok = same"], "outcome": "ok", "by": "id"}
+    fit = pc.models.Proportion().fit("d", **asked)
+    assert "Left out 1 file with no rows or no column 'key': 'a.csv'." in fit.notices
+    Path("d/c.csv").write_text(text)
+    with pytest.raises(pc.DataError, match=r"c\.csv, line 1: there is no column"):
+        pc.models.Proportion().fit("d", **asked)
+
+
+def test_a_value_that_a_column_of_floats_lacks_gets_a_notice():
+    with pytest.warns(pc.PseudocountWarning, match="No row has '3' in 'x'. It has '1.5', '2.5'"):
+        assert len(pc.read({"x": [1.5, 2.5]}, where="x!=3")) == 2
 
 
 def test_a_models_own_names_win(rows):

@@ -97,7 +97,9 @@ def _open_file(file: File, name: str, wanted: Wanted, options: ReadOptions) -> S
             raise EmptyFile(f"{file} is empty.")
         if options.columns and file.format not in ("text", "workbook"):
             raise DataError(f"{file} {_HAS_NAMES}")
-        read = READERS[file.format]
+        lacking = set(map(name_key, wanted.lacking.get(file.path, ())))
+        empty = {name: wanted.raw(name) for name in wanted.names if name_key(name) in lacking}
+        read, wanted = READERS[file.format], wanted.without(empty) if empty else wanted
         absent = [n for n in wanted.names if n in wanted.constants or name_key(n) == FILE_COLUMN]
         if len(set(absent)) == len(wanted.names):
             absent = []
@@ -106,6 +108,7 @@ def _open_file(file: File, name: str, wanted: Wanted, options: ReadOptions) -> S
         if any(name_key(one) in header for one in absent):
             absent = [one for one in absent if name_key(one) not in header]
             source = read(file, wanted.without(absent), options)
+    source = with_constants(source, dict.fromkeys(empty.values(), ""))
     return _completed(source, wanted, absent, name)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import accumulate
 
@@ -42,13 +42,15 @@ def join(files: list[File], read: Callable[[File, str], Source], wanted: Wanted)
             lacking[name] = error
     complete = [{*map(name_key, source.header)} for source in sources if source.header]
     for failure in lacking.values():
-        if not complete or not _stopped_early(failure, complete, wanted.outcome):
+        if not complete or not _stopped_early(failure, complete, wanted.origins):
             raise failure
     notices = [f"Read {counted(len(sources), 'file')}."]
     if lacking:
+        shared = set.intersection(*({*map(name_key, e.header)} for e in lacking.values()))
+        absent = [name for name in (*wanted.origins, *wanted.names) if name_key(name) not in shared]
         notices.append(
             f"Left out {counted(len(lacking), 'file')} with no rows or no column "
-            f"{quoted(wanted.outcome or wanted.names[0])}: {listed(list(lacking), len(lacking))}."
+            f"{quoted((absent or wanted.names)[0])}: {listed(list(lacking), len(lacking))}."
         )
 
     def batches() -> Iterator[Batch]:
@@ -74,15 +76,17 @@ def join(files: list[File], read: Callable[[File, str], Source], wanted: Wanted)
     return Source(name, batches, notices=(*notices, *each), size=size)
 
 
-def _stopped_early(error: NoSuchColumn, complete: list[set[str]], outcome: str | None) -> bool:
+def _stopped_early(error: NoSuchColumn, complete: list[set[str]], origins: Sequence[str]) -> bool:
     """Whether a file lacks a column because no outcome was recorded, and not by a renaming."""
     header = {*map(name_key, error.header)}
     if not error.has_rows:
         return True
-    if not header or outcome is None or name_key(outcome) in header:
+    absent = [name for name in origins if name_key(name) not in header]
+    if not header or not absent:
         return False
     own = header.difference(*complete)
-    return not own or (len(header) < min(map(len, complete)) and not suggestion(outcome, own))
+    is_renamed = any(suggestion(name, own) for name in absent)
+    return not own or (len(header) < min(map(len, complete)) and not is_renamed)
 
 
 def _together(batches: list[Batch]) -> Batch:

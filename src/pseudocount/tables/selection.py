@@ -113,7 +113,13 @@ class Selection:
         numeric = [name for name, is_so in used if is_so]
         # A column that was asked for in any type is settled if something else needs its numbers.
         either = [name for name in self._asked.either if numeric.count(name) == 1]
-        self.wanted = replace(self._asked, names=names, numeric=numeric, either=either)
+        origins = [self._asked.outcome] if self._asked.outcome else []
+        for one in reversed(self.derivations):
+            if others := {k for k in origins if name_key(k) == name_key(one.name)}:
+                origins = [k for k in origins if k not in others] + [k for k, _ in one.uses]
+        self.wanted = replace(
+            self._asked, names=names, numeric=numeric, either=either, origins=origins
+        )
         try:
             self.source: Source = open_source(self._data, self.wanted, self._options)
         except NoSuchColumn as error:
@@ -154,8 +160,9 @@ class Selection:
     def _has(self, name: str) -> bool:
         if self.is_derived(name) or self.source.header:
             return self.is_derived(name) or name_key(name) in map(name_key, self.source.header)
+        names = [*self.wanted.names, name]
         try:
-            open_source(self._data, Wanted([*self.wanted.names, name], []), self._options)
+            open_source(self._data, replace(self.wanted, names=names), self._options)
         except NoSuchColumn:
             return False
         return True
@@ -425,7 +432,7 @@ class Selection:
                     )
                 ]
                 if sought[one] and len(labels[one.column]) < MOST_LABELS:
-                    some = frame.filter(~cells.missing()).select(cells.label()).unique()
+                    some = frame.filter(~cells.missing()).select(cells.name).unique()
                     some = some.sort(cells.name).head(MOST_LABELS)
                     labels[one.column].update(views.text(collect(some, streaming=True)[:, 0]))
             if not any(sought.values()):

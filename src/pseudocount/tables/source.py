@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 
@@ -50,12 +51,16 @@ class Wanted:
     constants: Sequence[str] = ()
     #: All names of the request, if these are only some of them.
     among: Sequence[str] = ()
-    #: The outcome's column. One of several files may lack it, if its run was stopped early.
+    #: The outcome's column.
     outcome: str | None = None
+    #: That column, or those it is derived from. A run that was stopped early may lack them.
+    origins: Sequence[str] = ()
     #: Whether the outcome is binary.
     is_binary: bool = False
     #: The numeric columns that may as well be read as labels.
     either: Sequence[str] = ()
+    #: The columns that some of several files lack, and whose cells are missing there.
+    lacking: Mapping[Path, Sequence[str]] = field(default_factory=dict)
 
     def without(self, names: Collection[str]) -> Wanted:
         kept = [[n for n in part if n not in names] for part in (self.names, self.numeric)]

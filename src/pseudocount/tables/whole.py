@@ -80,8 +80,8 @@ def _values(cells: pl.Series) -> str:
     return ", ".join(shown + ["..."] * (len(labels) > SHOWN_LABELS))
 
 
-def _names(data: object, by: Sequence[str], options: ReadOptions) -> tuple[list[str], list[str]]:
-    """The columns that can be named in every file, and notices of the others."""
+def _wanted(data: object, by: Sequence[str], options: ReadOptions) -> tuple[Wanted, list[str]]:
+    """The columns that can be named, and notices of the others and of those that files lack."""
     files = [file.path for file in find_files(data)] if names_files(data) else []
     tested = (name for text in options.where for name in Condition.parse(text).columns)
     known = list(dict.fromkeys([*by, *tested])) if files else []
@@ -95,16 +95,23 @@ def _names(data: object, by: Sequence[str], options: ReadOptions) -> tuple[list[
         except EmptyFile:
             if not files[1:]:
                 raise
-            continue
+            header = []
         headers.append([name.strip() for name in header])
-    headers = list(filter(None, headers))
     counts = [Counter(header) for header in headers]
-    spelt = list(dict.fromkeys(name for header in headers for name in header if name))
     keys = [set(map(name_key, header)) for header in headers]
+    spelt: list[str] = []
+    for header in headers:  # A name is spelt as in the first file that has it.
+        earlier = {"", *map(name_key, spelt)}
+        spelt += [name for name in dict.fromkeys(header) if name_key(name) not in earlier]
     twice = [name for name in spelt if any(count[name] > 1 for count in counts)]
-    some = [name for name in spelt if not all(name_key(name) in known for known in keys)]
-    names = [name for name in (headers or [[]])[0] if name and name not in (*twice, *some)]
-    if not names:
+    names = [name for name in spelt if name not in twice]
+    lacking = {
+        path: absent
+        for path, own in zip(files, keys, strict=False)
+        if own and (absent := [name for name in names if name_key(name) not in own])
+    }
+    some = list(dict.fromkeys(name for absent in lacking.values() for name in absent))
+    if len(some) == len(names):
         raise DataError(
             "These files have no column in common. Read them one at a time."
             if headers[1:]
@@ -112,18 +119,23 @@ def _names(data: object, by: Sequence[str], options: ReadOptions) -> tuple[list[
             "Name two of the columns, with `by` or `where`, to show which row is the header."
         )
     said = [f"Left out the columns that appear twice: {listed(twice)}."] * bool(twice)
-    said += [f"Left out the columns that some files lack: {listed(some)}."] * bool(some)
+    if lacking:
+        said.append(
+            f"Took the columns that some files lack as missing there: {listed(some)}, in "
+            f"{listed([path.name for path in lacking])}."
+        )
     said += ["Left out the columns that have no name."] * any("" in header for header in headers)
     has_file = FILE_COLUMN in map(name_key, spelt)
-    return [FILE_COLUMN] * (len(files) > 1 and not has_file) + names, said
+    names = [FILE_COLUMN] * (len(files) > 1 and not has_file) + names
+    return Wanted(names, names, either=names, lacking=lacking), said
 
 
 def read_whole(data: object, by: Sequence[str], options: ReadOptions) -> Whole:
     """Each column in the type that suits its cells. `by` says which lost groups to name."""
-    names, said = _names(data, by, options)
-    selection = Selection(data, Wanted(names, names, either=names), options, {})
+    wanted, said = _wanted(data, by, options)
+    selection = Selection(data, wanted, options, {})
     selection.source = in_polars(selection.source, "The rows cannot be read")
-    names += [one.name for one in selection.derivations]
+    names = [*wanted.names, *(one.name for one in selection.derivations)]
     raws = {selection.raw(name): name for name in names}
     by = [[*raws.values()][find_column(k, [*raws.values()], selection.source.name)] for k in by]
     verdicts: Counter[int] = Counter()
