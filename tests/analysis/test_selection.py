@@ -1,5 +1,6 @@
 import itertools
 import math
+from dataclasses import replace
 from fractions import Fraction
 from types import SimpleNamespace
 
@@ -152,3 +153,16 @@ def test_fits_with_equal_totals_but_other_stimuli_are_different_data():
     for fit in same:
         assert pc.compare({"a": first, "b": fit}).probabilities["a"] == pytest.approx(0.5)
     assert pc.compare({"a": first, "b": Slope().fit(data, x="other")}).best == "a"
+
+
+def test_a_selection_follows_its_replaced_fields():
+    found = replace(
+        coins(0.5, 0.7).random_effects(),
+        frequency={"b": 0.75, "a": 0.25},
+        exceedance={"b": 0.9, "a": 0.1},
+        omnibus_risk=0.5,
+        note="edited",
+    )
+    assert found.protected_exceedance == pytest.approx({"a": 0.3, "b": 0.7})
+    row = found.summary().row(0, named=True)
+    assert (row["frequency"], row["omnibus_risk"], row["note"]) == (0.25, 0.5, "edited")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from scipy import special
 
 from pseudocount.analysis.evidence.weighing import Weighing
 from pseudocount.core.likelihood import integrate
-from pseudocount.core.record import Result, record
+from pseudocount.core.record import Result, rebuild, record
 from pseudocount.core.rows import row_codes
 from pseudocount.display import notebook
 from pseudocount.distributions import Beta, Dirichlet, Mixture
@@ -33,6 +33,7 @@ class Frequencies:
     concentration: float
     #: The posterior of each model's frequency.
     marginals: Univariate
+    frequency: Array
     exceedance: Array
     omnibus_risk: float
     engine: str
@@ -54,7 +55,7 @@ class Frequencies:
         (low, high), count = self.marginals.interval(checked_mass(mass)), len(self.exceedance)
         return {
             "model": np.array(list(self.weighing.fits), dtype=object),
-            "frequency": self.marginals.mean(),
+            "frequency": self.frequency,
             "eti_low": low,
             "eti_high": high,
             "exceedance": self.exceedance,
@@ -84,10 +85,25 @@ class Selection(Result[Frequencies]):
     engine: str
     note: str
 
+    def __post_init__(self) -> None:
+        own = self._record
+        if not set(self.frequency) == set(self.exceedance) == set(own.weighing.fits):
+            raise ParameterError(f"give a value to each of {', '.join(own.weighing.fits)}")
+        changed = replace(
+            own,
+            frequency=np.array([self.frequency[name] for name in own.weighing.fits]),
+            exceedance=np.array([self.exceedance[name] for name in own.weighing.fits]),
+            omnibus_risk=self.omnibus_risk,
+            engine=self.engine,
+            doubts=self.note.removesuffix(own.weighing.caveat()).removesuffix("; "),
+        )
+        rebuild(self, changed)
+
     @property
     def protected_exceedance(self) -> dict[str, float]:
         """The exceedance, allowing that the models may all be equally frequent."""
-        return dict(zip(self.exceedance, self._record.protected_exceedance.tolist(), strict=True))
+        own = self._record
+        return dict(zip(own.weighing.fits, own.protected_exceedance.tolist(), strict=True))
 
     def summary(self, mass: float = 0.95) -> Any:
         """A data frame with a row for each model. The interval is that of its frequency."""
@@ -218,11 +234,9 @@ def select(weighing: Weighing, concentration: float) -> Selection:
     rough = "too many terms for the exact sum: the probabilities are good to about 0.01"
     risk, engine = float(special.expit(equal - differing)), "exact" if exact else "integrate"
     note = "; ".join(filter(None, [note, "" if exact else rough]))
-    found = Frequencies(
-        weighing, float(concentration), marginals, np.minimum(wins, 1), risk, engine, note
-    )
+    means, wins = marginals.mean(), np.minimum(wins, 1)
+    found = Frequencies(weighing, float(concentration), marginals, means, wins, risk, engine, note)
     frequency, exceedance = (
-        dict(zip(weighing.fits, v.tolist(), strict=True))
-        for v in (marginals.mean(), found.exceedance)
+        dict(zip(weighing.fits, v.tolist(), strict=True)) for v in (means, wins)
     )
     return Selection(found, frequency, exceedance, risk, engine, found.note)
