@@ -292,3 +292,28 @@ def test_a_models_own_names_win(rows):
     Path("a.csv").write_text("outcome,d\n1,2\n")
     [row] = rows("fit m.py a.csv --derive d --columns 3")
     assert row["log_evidence"] == approx(math.log(0.1875))
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "STRING,INTEGER,INTEGER\nSUBJECT,VARIABLE,VARIABLE\n1,1,1\nid,rt,ok\n",
+        "Details,Values,\nid,rt,ok\n",
+        "Study,Stroop\nid,rt,ok\n",
+        "id,rt,ok\n,ms,ms\n",
+    ],
+)
+def test_read_finds_the_header_with_no_name_to_go_by(above):
+    Path("a.csv").write_text(above + "p1,500,1\np2,600,0\n")
+    assert pc.read("a.csv").to_dict(as_series=False) == {
+        "id": ["p1", "p2"],
+        "rt": [500, 600],
+        "ok": [1, 0],
+    }
+
+
+@pytest.mark.parametrize("mark", "\t ,")
+def test_read_leaves_out_row_names(mark):
+    text = '"word" "rt" "n"\n"1" "cat" 500 1\n"2" "dog" 600 2\n"3" "eel" 700 3\n'
+    Path("a.txt").write_text(text.replace(" ", mark))
+    assert pc.read("a.txt").rows() == [("cat", 500, 1), ("dog", 600, 2), ("eel", 700, 3)]

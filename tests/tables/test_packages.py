@@ -138,3 +138,20 @@ def test_a_workspace_beside_the_data_is_not_data(tmp_path):
     (tmp_path / "a.mat").write_text("count\n6\n")
     assert cells(tmp_path, "count", "count") == [5]
     assert cells(tmp_path / "a.mat", "count", "count") == [6]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"where": ("arm>0", "arm!=Drug")}, {"where": ("arm>0",), "derive": ("t = arm = 'drug'",)}],
+)
+def test_a_label_is_not_compared_with_codes(stata, options):
+    with pytest.raises(DataError, match=r"is a value label of 'arm'.*its code, 2,"):
+        cells(stata, "seen", **options)
+
+
+def test_a_label_is_not_compared_with_the_codes_of_spss(tmp_path):
+    path, labels = tmp_path / "a.sav", {"arm": {1: "sham", 2: "drug"}}
+    pyreadstat.write_sav(pd.DataFrame({"arm": [1, 2]}), path, variable_value_labels=labels)
+    assert cells(path, "t", "binary", derive=("t = arm = 2",)) == [0, 1]
+    with pytest.raises(DataError, match="its code, 2,"):
+        cells(path, "t", "binary", derive=("t = arm = 'drug'",))

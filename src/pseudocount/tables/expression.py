@@ -138,6 +138,11 @@ class Derivation:
         self.term.write(lambda name, view: found.setdefault((name, view), ""))
         return list(found)
 
+    @property
+    def texts(self) -> list[str]:
+        """What it has in single quotes."""
+        return [t[1:-1].replace("''", "'") for t in _TOKEN.findall(self.text) if t[0] == "'"]
+
     def computed(self, inputs: pl.DataFrame) -> pl.Series:
         """The new column, from the `uses` as c0, c1 and so on. What is undefined is null."""
         uses = self.uses

@@ -53,6 +53,14 @@ def resembles_data(row: Record, body: Sequence[Record]) -> list[bool]:
     return found
 
 
+def names_numbers(row: Record, body: Sequence[Record]) -> bool:
+    """Whether a row stands above some column of numbers, and has no cell like those below."""
+    columns = [(cell, _Below(row, body, i)) for i, cell in _filled(row).items()]
+    return any(below.shape == "0" for _, below in columns) and not any(
+        is_number(cell) or below.resembles(cell) for cell, below in columns
+    )
+
+
 def check_header(header: Record, body: Sequence[Record], file: File) -> list[str]:
     """Refuse a header that is a row of data, and give a notice of one that may be."""
     alike, cells = resembles_data(header, body), list(_filled(header).values())
@@ -116,4 +124,6 @@ def _signs(header: Record, row: Record, body: Sequence[Record]) -> int:
             # One word in several columns, as "timeout", is one sign. A dash for "no unit" is not.
             signs.add(cell if any(map(str.isalpha, cell)) else str(i))
         is_over_numbers |= bool(below.shape and not re.search(r"[^\W0]{2}", below.shape))
+    if signs and not row.cells[0].strip() and all(one.cells[0] for one in body[:COMPARED_ROWS]):
+        signs.add("")  # An id has no unit.
     return len(signs) * is_over_numbers

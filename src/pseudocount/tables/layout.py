@@ -146,6 +146,8 @@ class _Table:
             first = next((row for row in rows if len(row.cells) > 1), rows[0])
             line = (first if len(options.columns) > 1 else rows[0]).line
             header = Record(line, line - 1, list(options.columns))
+        elif not keys:
+            header = _unnamed_header(rows)
         else:
             header = max(_possible_headers(rows, keys), key=lambda row: (held(row), row.filled))
         width = len(header.cells)
@@ -158,6 +160,29 @@ class _Table:
         titles = sum(row.line < header.line for row in rows)
         filled = min(widths[0], width) if options.columns else header.filled
         return cls(mark, header, titles, (held(header), fits, filled * (mark != " ")))
+
+
+def _unnamed_header(rows: Sequence[Record]) -> Record:
+    """The header where no name shows it: the widest row, or one just below that names more."""
+
+    def names(row: Record) -> int:  # pandas and R leave the first name empty.
+        return len({row.cells[0], *filter(str.strip, row.cells)})
+
+    at = 0
+    for row in _possible_headers(rows, set()):
+        i, above = rows.index(row), rows[at]
+        # Row names make the data one wider than the header.
+        if above.filled > 1 and len(row.cells) == len(above.cells) + 1:
+            alike = headers.resembles_data(row, rows[i + 1 :])
+            if 2 * sum(alike) > len(alike):
+                continue
+        at = i
+    for i, row in enumerate(rows[at + 1 : at + 1 + headers.DESCRIPTION_ROWS], at + 1):
+        # Types, or headings over several columns, repeat or leave gaps where names do not.
+        is_distinct = names(row) >= row.filled and 2 * names(row) >= 3 * names(rows[at])
+        if is_distinct and headers.names_numbers(row, rows[i + 1 :]):
+            return row
+    return rows[at]
 
 
 def _possible_headers(rows: Sequence[Record], keys: set[str]) -> Iterator[Record]:

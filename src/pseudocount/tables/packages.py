@@ -14,7 +14,7 @@ from pseudocount.tables.frames import open_mapping
 from pseudocount.tables.paths import File
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Source, Wanted
-from pseudocount.tables.spelling import MISSING, NUMBER, find_column, listed
+from pseudocount.tables.spelling import MISSING, NUMBER, find_column, listed, name_key, quoted
 
 
 @dataclass(frozen=True)
@@ -31,6 +31,7 @@ def open_variables(
     read: Callable[[list[str]], Mapping[str, Variable]],
     wanted: Wanted,
     options: ReadOptions,
+    codes_only: bool = False,
 ) -> Source:
     """A table of which `read` gives the columns that it is asked for."""
     used = {name: header[find_column(name, header, place)] for name in wanted.names}
@@ -39,13 +40,27 @@ def open_variables(
     for name, own_name in used.items():
         variable = variables[own_name]
         columns[name] = variable.cells
-        if variable.labels and _means_labels(name, variable, wanted, options):
+        if variable.labels and not codes_only and _means_labels(name, variable, wanted, options):
             columns[name] = [variable.labels.get(cell) for cell in variable.cells]
             labelled.append(own_name)
+        else:
+            _refuse_labels(wanted.texts.get(name, ()), variable, own_name, place)
     [batch] = open_mapping(columns, wanted, options).batches()
     batch = replace(batch, place=lambda row: f"{place}, row {row + 1}")
     said = (f"Read the value labels of {listed(labelled)}, not the codes.",) if labelled else ()
     return Source(place, lambda: iter([batch]), header=header, notices=said)
+
+
+def _refuse_labels(texts: Sequence[str], variable: Variable, name: str, place: str) -> None:
+    """Stop where a column that gives its codes is compared with a label, which none would equal."""
+    codes = {name_key(label): code for code, label in variable.labels.items()}
+    for text in texts:
+        code = codes.get(name_key(text))
+        if text and isinstance(code, int | float) and not NUMBER.match(text):
+            raise DataError(
+                f"{place}: {quoted(text)} is a value label of {quoted(name)}, whose codes are read "
+                f"here. Write its code, {code:.15g}, instead."
+            )
 
 
 def _means_labels(name: str, variable: Variable, wanted: Wanted, options: ReadOptions) -> bool:
@@ -84,13 +99,13 @@ def open_readstat(file: File, wanted: Wanted, options: ReadOptions) -> Source:
             if is_single and all(cell is None or isinstance(cell, float) for cell in cells):
                 # Stata's usual type has single precision, in which 0.1 is 0.10000000149.
                 cells = np.array(cells, np.float32).astype(str).astype(float).tolist()
-            labels = about.variable_value_labels.get(name, {}) if is_stata else {}
+            labels = about.variable_value_labels.get(name, {})
             variables[name] = Variable(cells, dict(labels.items()))
         return variables
 
     try:
         header = load(metadataonly=True)[1].column_names
-        return open_variables(str(file), header, read, wanted, options)
+        return open_variables(str(file), header, read, wanted, options, codes_only=not is_stata)
     except (pyreadstat.ReadstatError, pyreadstat.PyreadstatError, UnicodeError) as error:
         package = "Stata" if is_stata else "SPSS"
         raise DataError(f"{file} cannot be read as {package} data: {error}") from error

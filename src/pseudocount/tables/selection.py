@@ -103,7 +103,13 @@ class Selection:
         used = [(name, name in self._asked.numeric) for name in self._asked.names]
         used += [(name, one.is_numeric) for one in self._comparisons for name in one.columns]
         used = [(name, numeric) for name, numeric in used if not self.is_derived(name)]
+        texts: dict[str, list[str]] = {}
+        for comparison in self._comparisons:
+            texts.setdefault(comparison.column, []).extend(comparison.values)
+        texts = {name: values for name, values in texts.items() if not self.is_derived(name)}
         for i, one in enumerate(self.derivations):
+            for name in (k for k, v in one.uses if v == "text" and not self.is_derived(k, i)):
+                texts.setdefault(name, []).extend(one.texts)
             used += [
                 (k, v not in ("text", "truth")) for k, v in one.uses if not self.is_derived(k, i)
             ]
@@ -118,7 +124,7 @@ class Selection:
             if others := {k for k in origins if name_key(k) == name_key(one.name)}:
                 origins = [k for k in origins if k not in others] + [k for k, _ in one.uses]
         self.wanted = replace(
-            self._asked, names=names, numeric=numeric, either=either, origins=origins
+            self._asked, names=names, numeric=numeric, either=either, origins=origins, texts=texts
         )
         try:
             self.source: Source = open_source(self._data, self.wanted, self._options)

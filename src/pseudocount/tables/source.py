@@ -59,6 +59,8 @@ class Wanted:
     is_binary: bool = False
     #: The numeric columns that may as well be read as labels.
     either: Sequence[str] = ()
+    #: The texts that conditions and expressions may compare each column with.
+    texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
     #: The columns that some of several files lack, and whose cells are missing there.
     lacking: Mapping[Path, Sequence[str]] = field(default_factory=dict)
 
