@@ -317,3 +317,12 @@ def test_read_leaves_out_row_names(mark):
     text = '"word" "rt" "n"\n"1" "cat" 500 1\n"2" "dog" 600 2\n"3" "eel" 700 3\n'
     Path("a.txt").write_text(text.replace(" ", mark))
     assert pc.read("a.txt").rows() == [("cat", 500, 1), ("dog", 600, 2), ("eel", 700, 3)]
+
+
+def test_a_list_of_one_in_json_stands_for_its_item():
+    Path("a.jsonl").write_text('{"k": ["é"], "rt": [0.5]}\n{"k": [], "rt": []}\n', "utf-8")
+    assert pc.read("a.jsonl").rows() == [("é", 0.5), (None, None)]
+
+
+def test_read_groups_one_file_by_its_name():
+    assert pc.read("t.csv", by="file")["file"].to_list() == ["t.csv"] * 5

@@ -115,6 +115,10 @@ class _Table:
             value = pairs[positions[name]][1] if name in positions else None
             if isinstance(value, (str, bool)):
                 self.found.add(name)
+            elif isinstance(value, LISTS) and len(value) < 2:  # A list of one stands for its item.
+                item = next(iter(value), None)
+                value = value if isinstance(item, (*LISTS, *OBJECTS)) else item
+            if isinstance(value, (str, bool)):
                 cells.append("true" if value is True else "false" if value is False else value)
             else:
                 cells.append(None if value is None else json.dumps(value, default=list))

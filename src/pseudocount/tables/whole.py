@@ -126,7 +126,8 @@ def _wanted(data: object, by: Sequence[str], options: ReadOptions) -> tuple[Want
         )
     said += ["Left out the columns that have no name."] * any("" in header for header in headers)
     has_file = FILE_COLUMN in map(name_key, spelt)
-    names = [FILE_COLUMN] * (len(files) > 1 and not has_file) + names
+    needs_file = len(files) > 1 or (bool(files) and FILE_COLUMN in map(name_key, by))
+    names = [FILE_COLUMN] * (needs_file and not has_file) + names
     return Wanted(names, names, either=names, lacking=lacking), said
 
 
