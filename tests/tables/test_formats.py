@@ -67,7 +67,7 @@ def test_inner_objects_and_outer_fields_are_columns(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "message"),
     [
-        ("a.json", '[{"ok": 1, "rt": 2},\n{"ok": 1, "rt": [2]}]', "record 2: .* not a number"),
+        ("a.json", '[{"ok": 1, "rt": 2},\n{"ok":1, "rt":[2, 3]}]', "record 2: .* not a number"),
         ("a.jsonl", '{"ok": 1, "rt": 2}\n\n{"ok": 1, "rt": "x"}', "line 3: 'x'"),
         ("a.jsonl", '{"ok": 1, "rt": 2}\n{"ok": 1, "rt', "line 2, character 11: this is not JSON"),
         ("a.json", '[{"ok": 1, "rt": 2, "ok": 0}]', "record 1: the column 'ok' appears twice"),

@@ -142,7 +142,11 @@ def test_a_workspace_beside_the_data_is_not_data(tmp_path):
 
 @pytest.mark.parametrize(
     "options",
-    [{"where": ("arm>0", "arm!=Drug")}, {"where": ("arm>0",), "derive": ("t = arm = 'drug'",)}],
+    [
+        {"where": ("arm>0",), "derive": ("t = if(arm in ('x', 'drug'), 1, 0)",)},
+        {"where": ("arm>0", "arm!=Drug")},
+        {"where": ("arm>0",), "derive": ("t = arm = 'drug'",)},
+    ],
 )
 def test_a_label_is_not_compared_with_codes(stata, options):
     with pytest.raises(DataError, match=r"is a value label of 'arm'.*its code, 2,"):
@@ -155,3 +159,18 @@ def test_a_label_is_not_compared_with_the_codes_of_spss(tmp_path):
     assert cells(path, "t", "binary", derive=("t = arm = 2",)) == [0, 1]
     with pytest.raises(DataError, match="its code, 2,"):
         cells(path, "t", "binary", derive=("t = arm = 'drug'",))
+
+
+def test_codes_are_compared_only_with_the_same_codes(tmp_path):
+    path, keys = tmp_path / "a.dta", {1: "f", 2: "j"}
+    frame = pd.DataFrame({"key": [1, 2], "same": [1, 1], "other": [2, 2], "text": ["f", "f"]})
+    labels = {"key": keys, "same": keys, "other": {2: "f", 1: "j"}}
+    pyreadstat.write_dta(frame, path, variable_value_labels=labels)
+    assert cells(path, "ok", "binary", derive=("ok = key = same",)) == [1, 0]
+    recoded = ("key = case key when 1 then 'f' when 2 then 'j' end", "ok = key = text")
+    assert cells(path, "ok", "binary", derive=recoded) == [1, 0]
+    for name in ("other", "text"):
+        with pytest.raises(DataError, match="store 'f' differently"):
+            cells(path, "ok", "binary", derive=(f"ok = not ({name} = key)",))
+        with pytest.raises(DataError, match="store 'f' differently"):
+            cells(path, "same", where=(f"key!={name}",))

@@ -95,6 +95,20 @@ class Term:
     steps: int = 1
     height: int = 0
 
+    def texts(self) -> list[tuple[str, str]]:
+        """Each column with a text that it is compared with."""
+        own = [part for part, view in self.parts if view == "text" and not part.parts]
+        texts = [p.sql[1:-1].replace("''", "'") for p in own if p.sql[0] == "'"]
+        found = [(part.sql, text) for part in own if part.is_column for text in texts]
+        return found + [pair for part, _ in self.parts for pair in part.texts()]
+
+    def pairs(self) -> list[tuple[str, str]]:
+        """The columns that it tests for equality with each other."""
+        match [part.sql for part, view in self.parts if part.is_column and view == "amount"]:
+            case [left, right]:
+                return [(left, right)]
+        return [pair for part, _ in self.parts for pair in part.pairs()]
+
     def write(self, name: Callable[[str, View], str], view: View = "any") -> str:
         """The SQL, with the names that `name` gives for each column as it is to be read."""
         if self.is_column:
@@ -137,11 +151,6 @@ class Derivation:
         found: dict[tuple[str, View], str] = {}
         self.term.write(lambda name, view: found.setdefault((name, view), ""))
         return list(found)
-
-    @property
-    def texts(self) -> list[str]:
-        """What it has in single quotes."""
-        return [t[1:-1].replace("''", "'") for t in _TOKEN.findall(self.text) if t[0] == "'"]
 
     def computed(self, inputs: pl.DataFrame) -> pl.Series:
         """The new column, from the `uses` as c0, c1 and so on. What is undefined is null."""

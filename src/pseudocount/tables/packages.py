@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import permutations
 
 import numpy as np
 
@@ -45,6 +46,9 @@ def open_variables(
             labelled.append(own_name)
         else:
             _refuse_labels(wanted.texts.get(name, ()), variable, own_name, place)
+    for pair in wanted.pairs:
+        if used.keys() >= {*pair} and not {used[name] for name in pair} <= {*labelled}:
+            _refuse_other_coding({used[name]: variables[used[name]] for name in pair}, place)
     [batch] = open_mapping(columns, wanted, options).batches()
     batch = replace(batch, place=lambda row: f"{place}, row {row + 1}")
     said = (f"Read the value labels of {listed(labelled)}, not the codes.",) if labelled else ()
@@ -61,6 +65,20 @@ def _refuse_labels(texts: Sequence[str], variable: Variable, name: str, place: s
                 f"{place}: {quoted(text)} is a value label of {quoted(name)}, whose codes are read "
                 f"here. Write its code, {code:.15g}, instead."
             )
+
+
+def _refuse_other_coding(pair: Mapping[str, Variable], place: str) -> None:
+    """Stop where codes are compared with a column that has their labels in another form."""
+    for (name, one), (other_name, other) in permutations(pair.items(), 2):
+        codes = {name_key(label): code for code, label in one.labels.items()}
+        for cell in set(other.cells):
+            label = other.labels.get(cell, cell)
+            if isinstance(label, str) and codes.get(name_key(label), cell) != cell:
+                raise DataError(
+                    f"{place}: {quoted(name)} would be compared with {quoted(other_name)} by its "
+                    f"codes, but they store {quoted(label)} differently. Recode one of them with "
+                    "`derive`, as in: case code when 1 then 'left' when 2 then 'right' end."
+                )
 
 
 def _means_labels(name: str, variable: Variable, wanted: Wanted, options: ReadOptions) -> bool:

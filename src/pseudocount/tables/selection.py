@@ -108,8 +108,8 @@ class Selection:
             texts.setdefault(comparison.column, []).extend(comparison.values)
         texts = {name: values for name, values in texts.items() if not self.is_derived(name)}
         for i, one in enumerate(self.derivations):
-            for name in (k for k, v in one.uses if v == "text" and not self.is_derived(k, i)):
-                texts.setdefault(name, []).extend(one.texts)
+            for name, text in one.term.texts():
+                texts.setdefault(name, []).extend([text] * (not self.is_derived(name, i)))
             used += [
                 (k, v not in ("text", "truth")) for k, v in one.uses if not self.is_derived(k, i)
             ]
@@ -119,6 +119,10 @@ class Selection:
         numeric = [name for name, is_so in used if is_so]
         # A column that was asked for in any type is settled if something else needs its numbers.
         either = [name for name in self._asked.either if numeric.count(name) == 1]
+        pairs = [one.columns for one in self._comparisons if one.paired and not one.orders]
+        pairs = [pair for pair in pairs if not any(map(self.is_derived, pair))]
+        for i, one in enumerate(self.derivations):
+            pairs += [p for p in one.term.pairs() if not any(self.is_derived(k, i) for k in p)]
         origins = [self._asked.outcome] if self._asked.outcome else []
         for one in reversed(self.derivations):
             if others := {k for k in origins if name_key(k) == name_key(one.name)}:
@@ -126,6 +130,7 @@ class Selection:
         self.wanted = replace(
             self._asked, names=names, numeric=numeric, either=either, origins=origins, texts=texts
         )
+        self.wanted = replace(self.wanted, pairs=pairs)
         try:
             self.source: Source = open_source(self._data, self.wanted, self._options)
         except NoSuchColumn as error:

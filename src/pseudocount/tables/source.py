@@ -61,6 +61,8 @@ class Wanted:
     either: Sequence[str] = ()
     #: The texts that conditions and expressions may compare each column with.
     texts: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    #: The columns that they compare with each other.
+    pairs: Sequence[tuple[str, ...]] = ()
     #: The columns that some of several files lack, and whose cells are missing there.
     lacking: Mapping[Path, Sequence[str]] = field(default_factory=dict)
 
