@@ -30,6 +30,8 @@ class Cells:
     name: str
     dtype: DType
     decimal: str = "."
+    #: False for floats that are known to be null wherever they are missing.
+    may_be_nan: bool = True
 
     @property
     def is_text(self) -> bool:
@@ -45,7 +47,7 @@ class Cells:
             return column.fill_null("")
         if self.dtype == nw.Boolean:
             return column.fill_null(False)
-        if self.dtype.is_float():
+        if self.dtype.is_float() and self.may_be_nan:
             return nw.when(self.missing()).then(0.0).otherwise(column).cast(self.dtype)
         return column.fill_null(0)
 
@@ -53,7 +55,7 @@ class Cells:
         column = nw.col(self.name)
         if self.is_text:
             return self.text().is_in(MISSING)
-        if self.dtype.is_float():
+        if self.dtype.is_float() and self.may_be_nan:
             return column.is_null() | column.is_nan().fill_null(False)
         return column.is_null()
 

@@ -93,7 +93,7 @@ class Query:
         self, keys: list[str], sums: list[str], moments: list[str], exact: bool
     ) -> Iterator[pl.DataFrame]:
         """Checked totals by these values and all states, in parts that are still to be merged."""
-        tally = None
+        tally, binary = None, [f.value for f in self.fields if f.column.kind == "binary"]
         for batch in self.selection.batches():
             frame = self.prepare(batch)
             grouped = keys + self.states(frame)
@@ -102,11 +102,12 @@ class Query:
             else:
                 part = self.collect(aggregate(frame, grouped, sums, moments), batch, exact)
                 if not (sums or moments or self.source.is_whole):
-                    tally = Tally(part.select(grouped))
-            self.raise_faults(part, batch)
-            yield part
+                    tally = Tally(part, binary + self.states(frame))
+            if part is not None:
+                self.raise_faults(part, batch)
+                yield part
         if tally:
-            yield tally.totals()
+            yield from tally.totals()
 
     def prepare(self, batch: Batch) -> nw.LazyFrame[Any]:
         """The batch as a lazy frame, with the value and state of each field."""

@@ -224,7 +224,8 @@ class Selection:
     def cells(self, batch: Batch, name: str, numbers: bool = False) -> Cells:
         """A column of a batch. If only its `numbers` matter, they may be at hand already."""
         schema, raw = batch.frame.collect_schema(), self.raw(name)
-        raw = f"{raw}_number" if numbers and f"{raw}_number" in schema else raw
+        if numbers and f"{raw}_number" in schema:
+            return Cells(f"{raw}_number", nw.Float64(), may_be_nan=False)
         return Cells(raw, schema[raw], batch.decimals.get(name, "."))
 
     def batches(self) -> Iterator[Batch]:
@@ -305,7 +306,11 @@ class Selection:
         drops, doubts = [], []
         for i, condition in stage.items():
             fails = self._fails(condition, batch)
-            if (doubt := condition.unreadable(of)) is not None:
+            is_sure = all(  # Numbers can always be put in order.
+                one.needs_numbers and not any(of(name, True).is_text for name in one.columns)
+                for one in condition.alternatives
+            )
+            if not is_sure and (doubt := condition.unreadable(of)) is not None:
                 doubts.append((-i, doubt))
                 fails = fails & ~doubt
             drops.append((i, fails))

@@ -103,7 +103,8 @@ class _TextFile:
                 # The last piece is never short, so that closing lines come with rows above them.
                 least = BLOCK_BYTES // 64 + 1
                 ahead = text.read(1).removeprefix("\ufeff")
-                while piece := ahead + text.read(BLOCK_BYTES):
+                # A piece that ends with a line is split without being copied.
+                while piece := "".join((ahead, text.read(BLOCK_BYTES), text.readline(least))):
                     ahead = text.read(least)
                     if len(ahead) < least:
                         yield (piece + ahead).encode(), True
@@ -177,7 +178,8 @@ def _plain(cells: pl.Series, text: bytes, is_numeric: bool) -> pl.Series:
     if b"[" in text:
         cells = cells.str.replace(SHORT_LIST, "${1}${2}${3}")
     if is_numeric and b"." in text:
-        points = (cells.str.strip_chars() if b" ." in text else cells) == "."
+        # Python finds one byte fifty times as fast as two.
+        points = (cells.str.strip_chars() if b" " in text and b" ." in text else cells) == "."
         if points.any():
             cells = cells.set(points.fill_null(False), "")
     return cells

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -22,7 +23,7 @@ _TRUTHS |= {"1.0": True, "0.0": False}
 
 def few_labels(cells: pl.Series) -> tuple[str, ...] | None:
     """A column's distinct texts, if its first rows show them all and they are few."""
-    labels = cells.head(_FIRST_ROWS).drop_nulls().unique().sort()
+    labels = sorted(set(cells.head(_FIRST_ROWS).to_list()) - {None})
     if len(labels) > _FEW or sum((cells == label).sum() for label in labels) < cells.count():
         return None
     return tuple(labels)
@@ -67,12 +68,16 @@ def plain_numbers(cells: pl.Series, decimal: str) -> pl.Series | None:
     """Text as numbers, in one quick step, if each cell is plainly a number or missing."""
     if decimal != ".":
         return None
-    found = cells.cast(pl.Float64, strict=False).fill_nan(None)
+    found = cells.cast(pl.Float64, strict=False)
+    if not math.isfinite(found.sum()):  # That is the quickest test of all cells.
+        if found.is_infinite().any():
+            return None
+        found = found.fill_nan(None)
     if found.null_count() > cells.null_count():
         others = cells.filter(found.is_null()).drop_nulls()
         if not others.is_in(MISSING).all():
             return None
-    return None if found.is_infinite().any() else found
+    return found
 
 
 def _numbers(cells: pl.Series, decimal: str, ids: bool) -> pl.Series:
