@@ -102,3 +102,14 @@ def test_a_long_list_is_never_all_python_objects(tmp_path, monkeypatch):
     tracemalloc.stop()
     assert table.values["outcome"].tolist() == [150 * (34 + 190)]
     assert peak < 4 * path.stat().st_size
+
+
+@pytest.mark.parametrize("window", range(20, 200, 13))
+def test_commas_inside_items_do_not_end_a_run_of_them(tmp_path, monkeypatch, window):
+    monkeypatch.setattr("pseudocount.tables.json_stream.WINDOW", window)
+    ids = [["a", "b,c", '",{"id', "],["][i % 7 % 4] for i in range(90)]
+    rows = [{"id": k, "y": i, "log": [{"id": 0}] * (i % 3)} for i, k in enumerate(ids)]
+    expected = {k: [i for i in range(90) if ids[i] == k] for k in ids}
+    for content in (rows, {"id": ids, "y": list(range(90))}):
+        (tmp_path / "a.json").write_text(json.dumps(content))
+        assert by_person(tmp_path / "a.json") == expected

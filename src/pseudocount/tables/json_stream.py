@@ -11,6 +11,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import chain
 from typing import Generic, TextIO, TypeAlias, TypeVar
 
 from pseudocount.errors import DataError
@@ -19,9 +20,13 @@ from pseudocount.tables.paths import File
 MOST_BYTES = 1 << 30
 #: How many characters are parsed at once. As objects they take a few megabytes.
 WINDOW = 1 << 18
+#: Items are taken this many characters at a time. More would keep the garbage collector busy.
+_RUN = 1 << 14
 #: A fault this near the end of a window may be a word or an escape that is cut in two.
 _LONGEST_TOKEN = 16
 _SPACE = re.compile(r"[\s\ufeff]*")
+#: How an item starts, with the indent and first name that most often tell it from an inner one.
+_START = re.compile(r'\s*(?:\{\s*"[^"]*"|\[)?')
 _DECODER = json.JSONDecoder(
     object_pairs_hook=tuple, parse_float=str, parse_int=str, parse_constant=str
 )
@@ -42,11 +47,10 @@ class _Long(Generic[_Item]):
         return self.length
 
     def __iter__(self) -> Iterator[_Item]:
-        for piece in self.pieces:
-            if isinstance(piece, bytes):
-                yield from _DECODER.decode(zlib.decompress(piece).decode())
-            else:
-                yield from piece
+        return chain.from_iterable(
+            _DECODER.decode(zlib.decompress(piece).decode()) if isinstance(piece, bytes) else piece
+            for piece in self.pieces
+        )
 
 
 class LongList(_Long[Value]):
@@ -168,4 +172,26 @@ class Scanner:
                 run, size = [], 0
             if not text:
                 pieces.append([item])
+            while text and not run and mark != closing and (many := self._many(opening, closing)):
+                pieces.append(zlib.compress(many[0].encode(), 1))
+                length += many[1]
         return pieces, length
+
+    def _many(self, opening: str, closing: str) -> tuple[str, int] | None:
+        """The next items in one step, as JSON with their number, if a guess at their end holds.
+
+        The text up to a comma is valid between the brackets only if that comma follows an item.
+        """
+        start = _START.match(self._text, self._at)
+        self._next()
+        reach = self._at + min(WINDOW, _RUN)
+        end = self._text.rfind(f",{start[0] if start else ''}", self._at, reach)
+        if end <= self._at:
+            return None
+        text = f"{opening}{self._text[self._at : end]}{closing}"
+        try:
+            count = len(_DECODER.decode(text))
+        except json.JSONDecodeError:
+            return None
+        self._at = end + 1
+        return text, count

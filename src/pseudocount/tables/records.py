@@ -7,6 +7,7 @@ import json
 from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import lru_cache
 from itertools import islice, zip_longest
+from operator import itemgetter
 from typing import cast
 
 import narwhals as nw
@@ -33,6 +34,7 @@ DEEPEST = 100
 BATCH_CELLS = 200_000
 #: The same few names come up in every row.
 _key = lru_cache(maxsize=4096)(name_key)
+_name = itemgetter(0)
 
 
 def open_json(file: File, wanted: Wanted, options: ReadOptions) -> Source:
@@ -100,8 +102,9 @@ class _Table:
         held = {name for positions in self.shapes.values() for name in positions}
         return all(n in (self.found if n == self.outcome else held) for n in self.wanted.names)
 
-    def _cells(self, place: str, pairs: Sequence[Pair]) -> list[str | None]:
-        names = tuple([name for name, _ in pairs])
+    def _cells(self, place: str, pairs: Sequence[Pair]) -> tuple[str | None, ...]:
+        """A row's wanted cells and place. The garbage collector soon ignores a tuple of text."""
+        names = tuple(map(_name, pairs))
         if (positions := self.shapes.get(names)) is None:
             keys = set(map(_key, names))
             held = (name for name in self.wanted.names if _key(name) in keys)
@@ -122,7 +125,7 @@ class _Table:
                 cells.append("true" if value is True else "false" if value is False else value)
             else:
                 cells.append(None if value is None else json.dumps(value, default=list))
-        return [*cells, place]
+        return (*cells, place)
 
     def _note_twice(self, key: str, table: str, side: str) -> None:
         said = f"{quoted(key)} is both in the list {quoted(table)} and beside it. Took it {side}."
@@ -209,19 +212,20 @@ def _tables(pairs: Sequence[Pair]) -> dict[str, Iterable[Object]]:
 
 def _keys(rows: Iterable[Object], deep: bool = False) -> set[str]:
     """The keys of the names in some rows, and if `deep`, in the rows inside those."""
+    names: set[str] = set()
     keys: set[str] = set()
     for pairs in map(_flat, rows):
-        keys.update([_key(name) for name, _ in pairs])
+        names.update(map(_name, pairs))
         if deep:
             keys.update(*(_keys(inner, deep) for inner in _tables(pairs).values()))
-    return keys
+    return keys.union(map(_key, names))
 
 
 def _indexed(whole: Object) -> Iterator[Sequence[Pair]] | None:
     """The rows of an object of columns that have row numbers for names, as pandas writes it."""
     columns = []
     for name, cells in whole:
-        if not (isinstance(cells, OBJECTS) and all(index.isdecimal() for index, _ in cells)):
+        if not (isinstance(cells, OBJECTS) and all(map(str.isdecimal, map(_name, cells)))):
             return None
         columns.append((name, cells))
 
@@ -243,9 +247,10 @@ def _flat(record: Iterable[Pair], prefix: str = "", depth: int = 1) -> list[Pair
     if depth > DEEPEST:
         raise RecursionError
     pairs = []
-    for name, value in record:
-        if isinstance(value, OBJECTS):
+    for pair in record:
+        name, value = pair
+        if type(value) is not str and isinstance(value, OBJECTS):  # The first test is quicker.
             pairs += _flat(value, f"{prefix}{name}.", depth + 1)
         else:
-            pairs.append((prefix + name, value))
+            pairs.append((prefix + name, value) if prefix else pair)
     return pairs
