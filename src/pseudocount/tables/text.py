@@ -23,7 +23,8 @@ from pseudocount.tables.source import Batch, Source, Wanted
 from pseudocount.tables.spelling import SHORT_LIST, quoted
 from pseudocount.tables.splitting import Block, records
 
-BLOCK_BYTES = 4 << 20
+#: Each block has a fixed cost of some milliseconds. Larger ones take more memory for little gain.
+BLOCK_BYTES = 6 << 20
 SAMPLE_BYTES = 1 << 20
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
