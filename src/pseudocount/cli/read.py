@@ -1,5 +1,7 @@
 """`pseudocount read`."""
 
+from pathlib import Path
+
 import click
 
 from pseudocount.cli import output
@@ -24,6 +26,9 @@ def _run(given: Given) -> None:
         raise ParameterError("name a file or a folder: pseudocount read DATA")
     found = whole(given["data"], present(given, (flag.name for flag in _FLAGS)))
     output.announce(found.notices)
+    source, target = Path(str(given["data"])), given["output"]
+    if target and source.is_dir() and source.resolve() == Path(target).resolve().parent:
+        output.say(f"Note: {target} is inside {source}, so a fit of that folder would read it too.")
     heading = [f"Rows: {found.exclusions.read:,} read, {found.exclusions.kept:,} kept"]
     if given["format"] == "table" or not (given["format"] or given["output"]):
         output.emit(found.description(), given, heading, labels=3)

@@ -26,8 +26,9 @@ from pseudocount.tables.cells import (
     faults,
     first_true,
 )
+from pseudocount.tables.deriving import KEPT
 from pseudocount.tables.request import Column, ReadOptions
-from pseudocount.tables.selection import KEPT, Selection
+from pseudocount.tables.selection import Selection
 from pseudocount.tables.source import Batch, Wanted
 from pseudocount.tables.spelling import NUMBER, quoted
 from pseudocount.tables.tally import Tally

@@ -15,12 +15,12 @@ from pseudocount.special.logs import Array
 from pseudocount.tables import views
 from pseudocount.tables.binary import code_labels
 from pseudocount.tables.cells import GOOD, LARGEST_COUNT
+from pseudocount.tables.deriving import KEPT, kept
 from pseudocount.tables.exclusions import Exclusions, Removed
 from pseudocount.tables.groups import Groups, natural_order
 from pseudocount.tables.lost import lost_groups
 from pseudocount.tables.query import Field, Query
 from pseudocount.tables.request import Column, ReadOptions, Table
-from pseudocount.tables.selection import KEPT, kept
 from pseudocount.tables.spelling import MISSING, as_text, composed, label_key, listed, quoted
 from pseudocount.tables.totals import mean_and_m2, merge
 

@@ -10,7 +10,6 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache, partial
 
@@ -22,13 +21,13 @@ from pseudocount.progress import tracked
 from pseudocount.tables import views
 from pseudocount.tables.backends import collect, engine_of, in_polars
 from pseudocount.tables.cells import Cells, first_true
+from pseudocount.tables.deriving import KEPT, Deriver
 from pseudocount.tables.exclusions import Exclusions, Removed
-from pseudocount.tables.expression import Derivation, View
+from pseudocount.tables.expression import Derivation
 from pseudocount.tables.formats import open_source
 from pseudocount.tables.request import ReadOptions
 from pseudocount.tables.source import Batch, Source, Wanted
 from pseudocount.tables.spelling import (
-    MISSING,
     NUMBER,
     NoSuchColumn,
     counted,
@@ -36,18 +35,14 @@ from pseudocount.tables.spelling import (
     name_key,
     quoted,
     suggestion,
-    unlisted,
 )
-from pseudocount.tables.where import Comparison, Condition, folded, is_number, number, spellings
+from pseudocount.tables.unmatched import unmatched_values
+from pseudocount.tables.where import Comparison, Condition
 
-#: In the column "filter", i + 1 means that condition i fails, and -(i + 1) that it has no answer.
-KEPT = 0
 #: The most conditions, and the most derived columns. A verdict is one byte.
 MOST = 120
 #: A source of this many batches takes long enough for a progress bar.
 LARGE = 8
-#: The nearest label is sought among this many, which takes difflib about a second.
-MOST_LABELS = 20_000
 
 
 class Selection:
@@ -69,7 +64,8 @@ class Selection:
         self._doubts: list[str] = []
         #: What the last pass over the source had to say.
         self._of_batches: list[str] = []
-        self._contents: dict[str, views.Contents] = {}
+        self._deriver = Deriver(self.derivations, lambda name: self.wanted.raw(name))
+        self.is_derived, self.raw = self._deriver.is_derived, self._deriver.raw
         self.conditions = [Condition.parse(text) for text in where]
         try:
             self._open()
@@ -82,15 +78,6 @@ class Selection:
         self._check()
 
     # Opening
-
-    def is_derived(self, name: str, before: int | None = None) -> bool:
-        return any(name_key(one.name) == name_key(name) for one in self.derivations[:before])
-
-    def raw(self, name: str, before: int | None = None) -> str:
-        """A column's name inside a batch, as it is before one of the derivations or after all."""
-        keys = [name_key(one.name) for one in self.derivations[:before]]
-        found = [i for i, key in enumerate(keys) if key == name_key(name)]
-        return f"derived{found[-1]}" if found else self.wanted.raw(name)
 
     def _is_late(self, condition: Condition) -> bool:
         return any(map(self.is_derived, condition.columns))
@@ -233,11 +220,13 @@ class Selection:
         early = (self._judged(batch, late=False) for batch in self._read())
         if not self.derivations:
             return early
-        self._survey()
+        self._deriver.survey(self._judged(batch, late=False) for batch in self._read())
         lots = (
             [list(early)] if any(d.has_window for d in self.derivations) else ([b] for b in early)
         )
-        return (self._judged(batch, late=True) for lot in lots for batch in self._derived(lot))
+        return (
+            self._judged(batch, late=True) for lot in lots for batch in self._deriver.derived(lot)
+        )
 
     def _read(self) -> Iterator[Batch]:
         """The source's batches, each read while the one before it is being worked on."""
@@ -334,66 +323,6 @@ class Selection:
             "condition."
         )
 
-    # Deriving
-
-    def _survey(self) -> None:
-        """Find what the columns hold whose use does not say. That takes a pass of its own."""
-        names = {
-            name
-            for i, one in enumerate(self.derivations)
-            for name, view in one.uses
-            if view in ("any", "order") and not self.is_derived(name, i)
-        } - self._contents.keys()
-        for batch in self._read() if names else ():
-            frame = kept(self._judged(batch, late=False).frame.to_native())
-            for name in names:
-                seen = self._contents.get(name, views.Contents())
-                mark = batch.decimals.get(name, ".")
-                self._contents[name] = seen.with_cells(frame[self.wanted.raw(name)], mark)
-
-    def _input(self, batch: Batch, at: int, name: str, view: View) -> pl.Series:
-        """A column as a derivation reads it, in all of a batch's rows."""
-        frame, is_own = batch.frame.to_native(), not self.is_derived(name, at)
-        cells, mark = frame[self.raw(name, at)], batch.decimals.get(name, ".") if is_own else "."
-        if view in ("any", "order") and cells.dtype == pl.String:
-            contents = (
-                self._contents[name] if is_own else views.Contents(False, False, False, False)
-            )
-            if view == "any":
-                return contents.typed(cells.set(~_is_kept(frame), None), mark)
-            view = contents.view(view)
-        if view == "number" and f"{cells.name}_number" in frame:
-            return frame[f"{cells.name}_number"]
-        found = views.viewed(cells, view, mark)
-        if view in ("number", "truth") and found.null_count() > cells.null_count():
-            faulty = found.is_null() & views.text(cells).is_not_null() & _is_kept(frame)
-            for row in faulty.arg_true()[:1]:
-                raise DataError(
-                    f"{batch.place(row)}: {quoted(cells[row])} in the column {quoted(name)} is not "
-                    f"{'a number' if view == 'number' else 'true or false'}, as "
-                    f"{quoted(self.derivations[at].text)} needs. Correct it, or leave the row out "
-                    "with `where`."
-                )
-        return found
-
-    def _derived(self, batches: list[Batch]) -> list[Batch]:
-        """The batches with the derived columns, which are null in the rows that were left out."""
-        if not batches:
-            return []
-        mask = pl.concat([_is_kept(batch.frame.to_native()) for batch in batches])
-        for at, one in enumerate(self.derivations):
-            inputs = [
-                pl.concat([self._input(batch, at, *use) for batch in batches]).alias(f"c{i}")
-                for i, use in enumerate(one.uses)
-            ]
-            values = _computed(one, pl.DataFrame([mask.alias("kept"), *inputs]))
-            start = 0
-            for i, batch in enumerate(batches):
-                part = values.slice(start, len(batch.frame)).alias(f"derived{at}")
-                frame = nw.from_native(batch.frame.to_native().with_columns(part))
-                batches[i], start = replace(batch, frame=frame), start + len(part)
-        return batches
-
     # The account
 
     def account(self, verdicts: Mapping[int, int]) -> Exclusions:
@@ -426,63 +355,18 @@ class Selection:
         return (*self.source.notices, *self.notices, *account.notices(), *self._doubts)
 
     def _unmatched(self, comparisons: Sequence[Comparison], judged: bool = True) -> list[str]:
-        """A notice for each value that no cell has. The search stops once all have been found."""
-        sought = {one: [v for v in one.values if unlisted(v) not in MISSING] for one in comparisons}
-        labels: dict[str, set[str]] = {one.column: set() for one in sought}
-        if not any(sought.values()):
-            return []
-        derived = judged and any(map(self.is_derived, labels))
-        for batch in self.batches() if derived else self.source.batches():
-            batch = self._composed(batch, [replace(one, paired=False) for one in sought])
-            for one, values in ((one, values) for one, values in sought.items() if values):
-                cells, frame = self.cells(batch, one.column), batch.frame.lazy()
-                hits = frame.filter(replace(one, values=tuple(values)).matches(cells))
-                keys = hits.select(text=folded(cells), number=cells.number(cells.is_number()))
-                texts, numbers = map(set, collect(keys.unique(), streaming=True))
-                sought[one] = [
-                    value
-                    for value in values
-                    if not any(
-                        number(v, cells) in numbers if is_number(v) else spellings(v) & texts
-                        for v in (value, unlisted(value))
-                    )
-                ]
-                if sought[one] and len(labels[one.column]) < MOST_LABELS:
-                    some = frame.filter(~cells.missing()).select(cells.name).unique()
-                    some = some.sort(cells.name).head(MOST_LABELS)
-                    labels[one.column].update(views.text(collect(some, streaming=True)[:, 0]))
-            if not any(sought.values()):
-                return []
-        return [
-            f"No row has {quoted(value)} in {quoted(one.column)}."
-            + (suggestion(value, known) or f" It has {listed(known, 6) or 'no values'}.")
-            for one, values in sought.items()
-            for known in [sorted(labels[one.column])]
-            for value in values
-        ]
+        """A notice for each value that no cell has."""
+        derived = judged and any(self.is_derived(one.column) for one in comparisons)
+        plain = [replace(one, paired=False) for one in comparisons]
+
+        def batches() -> Iterator[Batch]:
+            for batch in self.batches() if derived else self.source.batches():
+                yield self._composed(batch, plain)
+
+        return unmatched_values(comparisons, batches, self.cells)
 
 
 @lru_cache(maxsize=256)
 def _failing(condition: Condition, cells: Cells, labels: tuple[str, ...]) -> tuple[str, ...]:
     frame = nw.from_native(pl.DataFrame({cells.name: labels}))
     return tuple(frame.filter(~condition.holds(lambda *_: cells))[cells.name])
-
-
-def _computed(derivation: Derivation, inputs: pl.DataFrame) -> pl.Series:
-    """A derived column from the rows that are "kept", with null in the others."""
-    mask = inputs["kept"]
-    if not derivation.has_window:
-        # Taking the other rows out is slow, and needed only if one of them makes a cast fail.
-        with suppress(DataError):
-            return derivation.computed(inputs).set(~mask, None)
-    values = derivation.computed(inputs.filter(mask))
-    return values.gather((mask.cum_sum().cast(pl.Int64) - 1).set(~mask, None))
-
-
-def _is_kept(frame: pl.DataFrame) -> pl.Series:
-    return frame["filter"] == KEPT if "filter" in frame else pl.repeat(True, len(frame), eager=True)
-
-
-def kept(frame: pl.DataFrame) -> pl.DataFrame:
-    """The rows that meet the conditions."""
-    return frame.filter(pl.col("filter") == KEPT) if "filter" in frame else frame

@@ -14,13 +14,14 @@ from pseudocount.errors import DataError
 from pseudocount.special.logs import Array
 from pseudocount.tables import views
 from pseudocount.tables.backends import in_polars
+from pseudocount.tables.deriving import KEPT, kept
 from pseudocount.tables.exclusions import Exclusions
 from pseudocount.tables.formats import FILE_COLUMN, open_source
 from pseudocount.tables.groups import natural_order
 from pseudocount.tables.lost import lost_groups
 from pseudocount.tables.paths import EmptyFile, find_files, names_files
 from pseudocount.tables.request import ReadOptions
-from pseudocount.tables.selection import KEPT, Selection, kept
+from pseudocount.tables.selection import Selection
 from pseudocount.tables.source import Wanted
 from pseudocount.tables.spelling import NoSuchColumn, as_text, find_column, listed, name_key
 from pseudocount.tables.where import Condition

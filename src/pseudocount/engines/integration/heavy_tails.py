@@ -32,7 +32,7 @@ _NO_SD = {"sd": np.nan, "sd_error": np.nan}
 def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) -> Tabulated:
     """The table of an unbounded parameter, with moments that are sound or else NaN."""
     x, weights = part.integral.values[name], part.integral.weights
-    centre = weights @ x
+    centre = float(weights @ x)
     squares = (x - centre) ** 2
     if not (variance := weights @ squares) > 0:
         return table

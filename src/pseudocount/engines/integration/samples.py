@@ -4,8 +4,8 @@ A score is the normal quantile of a cumulative probability; u is x stretched ove
 """
 
 import numpy as np
+import scipy
 from scipy import special
-from scipy.linalg import lapack
 
 from pseudocount.distributions.posteriors.tabulated import ERROR_SCORES, Tabulated
 from pseudocount.engines.integration.smoothing import BINS, Bins, lattice_gains, nearby, smoothed
@@ -130,7 +130,9 @@ def _evened(u: Array, scores: Array, counts: Array) -> Array:
     before[:, 1:-1], after[:, 1:-1] = pull * steps[:, 1:], pull * steps[:, :-1]
     middle = u[:, BINS // 2, None]
     bands = -before.ravel()[1:], (1 + before + after).ravel(), -after.ravel()[:-1]
-    return _rising(middle + lapack.dgtsv(*bands, (u - middle).ravel())[3].reshape(u.shape))
+    return _rising(
+        middle + scipy.linalg.lapack.dgtsv(*bands, (u - middle).ravel())[3].reshape(u.shape)
+    )
 
 
 def _scale(quantiles: Array) -> Array:

@@ -9,8 +9,8 @@ each sample, and no row affects another.
 from typing import NamedTuple
 
 import numpy as np
+import scipy
 from scipy import special
-from scipy.linalg import lapack
 
 from pseudocount.special.logs import Array
 
@@ -92,7 +92,9 @@ def _penalised(values: Array, weights: Array, terms: Array, penalties: Array) ->
     bands[0, :, 3:-3], right[..., 3:-3] = weights, weights * values
     for i, term in enumerate(terms * penalties):
         bands[: 4 - i, :, 3 + i : BINS + i] += term * terms[i:]
-    solution = lapack.dpbsv(bands.reshape(4, -1), right.reshape(len(right), -1).T, lower=1)[1]
+    solution = scipy.linalg.lapack.dpbsv(
+        bands.reshape(4, -1), right.reshape(len(right), -1).T, lower=1
+    )[1]
     return np.asarray(solution).T.reshape(right.shape)[..., 3:-3]
 
 
