@@ -87,7 +87,7 @@ def distribution_of(
         .reshape(points.log_weights.shape)
     )
     weights = np.where(np.isfinite(x), np.exp(points.log_weights), 0)
-    kept = weights.sum(axis=1)
+    kept = _row_sums(weights)
     if not kept.any():
         return None, 1 - kept
     # A group in which it never exists borrows another's values as a placeholder.
@@ -102,24 +102,28 @@ def distribution_of(
     even = len(points.values) == 1 and np.ptp(points.log_weights) == 0
     atoms = _atoms(x, weights)
     masses = np.array(
-        [[w[v == atom].sum() for atom in atoms] for v, w in zip(x, weights, strict=True)]
+        [
+            [w[(v == atom) & (w > 0)].sum() for atom in atoms]
+            for v, w in zip(x, weights, strict=True)
+        ]
     )
     rest = np.where(np.isin(x, atoms), 0, weights)
-    left = rest.sum(axis=1)
+    left = _row_sums(rest)
     rows = np.where(left > 0, np.arange(len(left)), np.argmax(left))
     # A function that sticks at its least or greatest value is bounded there.
     low = labels[0] if labels[0] in atoms else -np.inf
     high = labels[-1] if labels[-1] in atoms else np.inf
     with np.errstate(all="ignore"):
-        density = stacked(
-            [
-                from_points(x[i], rest[i] / left[i], low, high, EVEN_WORTH if even else 1)
-                for i in rows
-            ]
-        )
+        each = ((x[i, rest[i] > 0], rest[i, rest[i] > 0] / left[i]) for i in rows)
+        density = stacked([from_points(*own, low, high, EVEN_WORTH if even else 1) for own in each])
     return Mixture(
         [*atoms, density], np.column_stack([masses, left])
     ) if atoms else density, 1 - kept
+
+
+def _row_sums(weights: Array) -> Array:
+    """Sums that do not depend, even in the last bit, on how far a row was padded with zeros."""
+    return np.cumsum(weights, axis=1)[:, -1]
 
 
 def _atoms(x: Array, weights: Array) -> list[float]:

@@ -19,8 +19,9 @@ from pseudocount.special.logs import Array
 #: A variance rests on a tail if this share of it lies beyond so many sd, or if independent draws
 #: would leave its sd uncertain by so many times the tolerance.
 _TAIL_SHARE, _TAIL_SD, _UNCERTAIN = 0.25, 5, 2
-#: The second integral may take so many times the evaluations of the first.
-_BUDGET_FACTOR = 4
+#: The second integral may take so many times the evaluations of the first, and has at most this
+#: fine a tolerance, so that only a tail that is too heavy makes it fail.
+_BUDGET_FACTOR, _FINEST = 4, 0.003
 #: If over this share of a variance lies beyond so many sd of the sample, it is taken as infinite.
 _ENDLESS_SHARE, _ENDLESS_SD = 1e-3, 1e6
 #: That is first tried from so many points of the posterior, at two distances in sd. Between them
@@ -34,7 +35,7 @@ def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) 
     x, weights = part.integral.values[name], part.integral.weights
     centre = float(weights @ x)
     squares = (x - centre) ** 2
-    if not (variance := weights @ squares) > 0:
+    if part.integral.trouble or not (variance := weights @ squares) > 0:
         return table
     terms = weights * squares / variance
     far = terms[squares > _TAIL_SD**2 * variance].sum()
@@ -67,8 +68,9 @@ def _tilted(
     ends = (centre + side * sd * _FAR_SDS for side in (-1, 1))
     if any(_is_endless(target, part.integral, name, far) for far in ends):
         return None
+    tolerance = max(effort.tolerance, _FINEST)
     budget = min(effort.budget, max(_BUDGET_FACTOR * first.evaluations, 100_000))
-    [second] = integrals(Batch([target]), replace(effort, budget=budget))
+    [second] = integrals(Batch([target]), replace(effort, budget=budget, tolerance=tolerance))
     first.evaluations += target.evaluations
     if not second or second.trouble:
         return None
