@@ -3,6 +3,7 @@
 from typing import ClassVar
 
 import numpy as np
+from numpy.polynomial import legendre
 from numpy.typing import ArrayLike
 from scipy import special
 
@@ -12,7 +13,8 @@ from pseudocount.distributions.base import MAX_COUNT, checked
 from pseudocount.distributions.numerics.quantiles import quantile
 from pseudocount.special.logs import Array, log1mexp
 
-_NODES, _WEIGHTS = special.roots_sh_legendre(32)
+# SciPy's rule on the unit interval would import all of scipy.linalg at start-up.
+_NODES, _WEIGHTS = np.add(legendre.leggauss(32), [[1], [0]]) / 2
 _NEGLIGIBLE = 40.0  # a fall in the log density
 
 
