@@ -42,7 +42,7 @@ def with_tails_reached(table: Tabulated, part: Part, name: str, effort: Effort) 
     uncertain = np.linalg.norm(terms - weights) / 2 > _UNCERTAIN * max(effort.tolerance, 0.01)
     if not (far > _TAIL_SHARE or uncertain or np.isnan(table.sd)):
         return table
-    sd, found = np.sqrt(variance), np.full(4, np.nan)
+    sd, found = float(np.sqrt(variance)), np.full(4, np.nan)
     # If there is no variance there may yet be a mean, which needs only the first power.
     for power in (2, 1):
         if second := _tilted(part, name, centre, sd, power, effort):
